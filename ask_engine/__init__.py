@@ -1,0 +1,1 @@
+"""Question in, checked SQL out."""

@@ -1,0 +1,1 @@
+"""The extension's scripts and their installer."""

@@ -1,0 +1,1 @@
+"""Commands, the embedded PostgreSQL and model, and the demo."""

@@ -1,0 +1,1 @@
+"""Catalog snapshots, embeddings, the pgvector index and the DDL listener."""

@@ -1,0 +1,60 @@
+"""An immutable picture of a database's user relations."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+TableKind = Literal["table", "view", "materialized view", "foreign table", "partitioned table"]
+
+
+class TableName(NamedTuple):
+    schema: str
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Column:
+    name: str
+    type: str  # As format_type spells it, with a domain reduced to its base type.
+    category: str = "U"  # pg_type.typcategory: N numeric, S string, D date or time, B boolean, E enum, A array...
+    not_null: bool = False
+    comment: str = ""
+    labels: tuple[str, ...] = ()  # An enum's labels, in order.
+
+
+@dataclass(frozen=True, slots=True)
+class ForeignKey:
+    columns: tuple[str, ...]
+    target: TableName
+    target_columns: tuple[str, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    oid: int
+    name: TableName
+    kind: TableKind
+    columns: tuple[Column, ...]
+    comment: str = ""
+    primary_key: tuple[str, ...] = ()
+    unique_keys: tuple[tuple[str, ...], ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Catalog:
+    """One snapshot. Snapshots compare by identity, so what is derived from one can be cached under it."""
+
+    tables: Mapping[TableName, Table]
+    # Every function's name, built-in ones too, with the schemas that define it.
+    functions: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    # The words that this server's quote_ident would quote.
+    keywords: frozenset[str] = frozenset()
+
+
+class Match(NamedTuple):
+    """A column that lies near a text, by cosine similarity."""
+
+    table: TableName
+    column: str
+    similarity: float
