@@ -1,0 +1,41 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --disable-pip-version-check
+
+.PHONY: setup demo test lint lock
+
+setup: .venv/dev.stamp
+
+demo: .venv/base.stamp
+	@$(BIN)/pgask demo
+
+test: .venv/dev.stamp
+	$(BIN)/pytest
+
+lint: .venv/dev.stamp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Pins the newest versions that pyproject.toml allows. Run it with the oldest Python that is supported.
+lock:
+	$(PYTHON) -m venv --clear .venv/lock
+	.venv/lock/bin/python -m pip install --disable-pip-version-check --quiet -e '.[dev]'
+	echo '# The lock file, written by "make lock".' > .venv/lock/constraints.txt
+	.venv/lock/bin/python -m pip freeze --exclude-editable >> .venv/lock/constraints.txt
+	mv .venv/lock/constraints.txt constraints.txt
+	rm -r .venv/lock
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
+		echo 'pgask needs Python 3.11 or newer. Name one like this: make $(MAKECMDGOALS) PYTHON=python3.12' >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/base.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --constraint constraints.txt -e .
+	@touch $@
+
+.venv/dev.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --constraint constraints.txt -e '.[dev]'
+	@touch .venv/base.stamp $@

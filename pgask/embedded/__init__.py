@@ -1,0 +1,1 @@
+"""PostgreSQL and a language model that pgask installs and runs itself."""
