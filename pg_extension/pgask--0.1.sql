@@ -1,0 +1,284 @@
+\echo Use "CREATE EXTENSION pgask" or "pgask install" to load this file. \quit
+
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+CREATE SCHEMA ask;
+COMMENT ON SCHEMA ask IS 'State of the pgask gateway.';
+
+CREATE FUNCTION ask.version() RETURNS text LANGUAGE sql IMMUTABLE RETURN '0.1';
+COMMENT ON FUNCTION ask.version() IS 'The version of the script that made this schema.';
+
+-- Answers
+
+CREATE TABLE ask.pinned (
+    key bytea PRIMARY KEY,
+    role_name text NOT NULL,
+    search_path text[] NOT NULL,
+    question text NOT NULL,
+    hint text NOT NULL,
+    sql text NOT NULL,
+    model text NOT NULL,
+    pinned_at timestamptz NOT NULL DEFAULT now()
+);
+COMMENT ON TABLE ask.pinned IS 'The SQL that each question resolves to. Read it through ask.pins.';
+
+CREATE VIEW ask.pins AS
+    SELECT key, role_name, search_path, question, hint, sql, model, pinned_at FROM ask.pinned;
+COMMENT ON VIEW ask.pins IS 'Pinned answers. Delete a row to have its question drafted again.';
+
+CREATE TABLE ask.history_log (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    asked_at timestamptz NOT NULL,
+    role_name text NOT NULL,
+    login_name text NOT NULL,
+    client_address text,
+    application_name text,
+    question text NOT NULL,
+    sql text,
+    path text,
+    outcome text NOT NULL,
+    sqlstate text,
+    row_count bigint,
+    model_calls int NOT NULL,
+    tokens int NOT NULL,
+    ms double precision NOT NULL
+);
+COMMENT ON TABLE ask.history_log IS 'One row for each ASK. Read it through ask.history.';
+
+CREATE VIEW ask.history WITH (security_barrier) AS
+    SELECT * FROM ask.history_log
+    WHERE role_name = current_user OR has_table_privilege('ask.history_log'::regclass, 'SELECT');
+COMMENT ON VIEW ask.history IS 'Your own questions, or those of every role if you are a member of ask_admin.';
+
+CREATE TABLE ask.facts (
+    name text PRIMARY KEY,
+    value text NOT NULL,
+    updated_at timestamptz NOT NULL DEFAULT now()
+);
+COMMENT ON TABLE ask.facts IS 'What the proxy reports about itself. Read it through ask.status.';
+
+-- The index
+
+-- pgvector may be in any schema. These functions bind to it now, so their callers need not find it or have USAGE on it.
+DO $$
+BEGIN
+    EXECUTE format($sql$
+        CREATE TABLE ask.column_index (
+            schema_name text COLLATE "C",
+            table_name text COLLATE "C",
+            column_name text COLLATE "C",
+            model text NOT NULL,
+            dimensions int NOT NULL,
+            digest bytea NOT NULL,
+            embedded_at timestamptz NOT NULL DEFAULT now(),
+            embedding %1$s.vector NOT NULL,
+            PRIMARY KEY (schema_name, table_name, column_name)
+        );
+        CREATE FUNCTION ask.to_vector(elements real[]) RETURNS %1$s.vector
+            LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN elements::%1$s.vector;
+        CREATE FUNCTION ask.cosine_distance(a %1$s.vector, b %1$s.vector) RETURNS double precision
+            LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN a OPERATOR(%1$s.<=>) b;
+    $sql$, (SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector'));
+END
+$$;
+COMMENT ON TABLE ask.column_index IS 'One embedding for each column, keyed by names so that it survives a restore.';
+COMMENT ON FUNCTION ask.to_vector IS 'The cast to pgvector''s type, whichever schema that is in.';
+COMMENT ON FUNCTION ask.cosine_distance IS 'pgvector''s <=> operator, whichever schema that is in.';
+
+CREATE TABLE ask.index_state (
+    only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
+    model text NOT NULL,
+    fingerprint text,
+    indexed_at timestamptz
+);
+COMMENT ON TABLE ask.index_state IS 'The model and catalog that the index reflects. No fingerprint: it is being rebuilt.';
+
+CREATE TABLE ask.change_log (
+    id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
+    logged_at timestamptz NOT NULL DEFAULT now(),
+    command text NOT NULL,
+    class_id oid,
+    object_id oid
+);
+COMMENT ON TABLE ask.change_log IS 'DDL that the index does not reflect yet. The proxy deletes what it has read.';
+
+CREATE FUNCTION ask.log_ddl() RETURNS event_trigger
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp SET lock_timeout = '10ms'
+    AS $$
+BEGIN
+    IF tg_event = 'sql_drop' THEN
+        INSERT INTO ask.change_log (command, class_id, object_id)
+        SELECT tg_tag, classid, objid FROM pg_event_trigger_dropped_objects() WHERE original AND NOT is_temporary;
+    ELSIF tg_tag <> 'REFRESH MATERIALIZED VIEW' THEN
+        INSERT INTO ask.change_log (command, class_id, object_id)
+        SELECT DISTINCT tg_tag, classid, objid FROM pg_event_trigger_ddl_commands()
+        WHERE schema_name IS DISTINCT FROM 'pg_temp';
+    END IF;
+    -- A transaction that has notified cannot be prepared.
+    IF FOUND AND current_setting('max_prepared_transactions') = '0' THEN
+        PERFORM pg_notify('ask_schema', '');
+    END IF;
+EXCEPTION WHEN OTHERS THEN
+    -- An error here would abort the user's DDL. Polling finds what was not logged.
+    RAISE LOG 'pgask could not log %: %', tg_tag, SQLERRM;
+END
+$$;
+COMMENT ON FUNCTION ask.log_ddl() IS 'Append the current DDL command to ask.change_log.';
+
+CREATE FUNCTION ask.trigger_stamp() RETURNS text LANGUAGE sql STABLE
+    RETURN (
+        SELECT string_agg(xmin::text, ' ' ORDER BY evtname) FROM pg_event_trigger
+        WHERE evtname IN ('pgask_ddl', 'pgask_drop') AND evtenabled IN ('O', 'A')
+            AND current_setting('event_triggers', true) IS DISTINCT FROM 'off'
+        HAVING count(*) = 2
+    );
+COMMENT ON FUNCTION ask.trigger_stamp() IS 'Null unless both event triggers are on. Changes when either is altered.';
+
+CREATE VIEW ask.status (name, value) AS
+    VALUES
+        ('version', ask.version()),
+        ('embedding_model', (SELECT model FROM ask.index_state)),
+        ('indexed_columns', (SELECT count(*)::text FROM ask.column_index)),
+        ('indexed_at', (SELECT indexed_at::text FROM ask.index_state)),
+        ('pending_ddl', (SELECT count(*)::text FROM ask.change_log)),
+        ('ddl_detection', CASE WHEN ask.trigger_stamp() IS NULL THEN 'polling' ELSE 'triggers' END)
+    UNION ALL
+    SELECT name, value FROM ask.facts;
+COMMENT ON VIEW ask.status IS 'The state of pgask in this database.';
+
+CREATE DOMAIN ask.question AS text;
+COMMENT ON DOMAIN ask.question IS 'The first argument of ask().';
+
+CREATE FUNCTION ask.require_proxy() RETURNS text
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp
+    AS $$
+BEGIN
+    RAISE object_not_in_prerequisite_state USING
+        MESSAGE = 'cannot answer ask(): the call did not go through the pgask proxy',
+        HINT = 'Connect to the address that "pgask serve" listens on (port 6543 by default) and write FROM ask(''...'').';
+END
+$$;
+COMMENT ON FUNCTION ask.require_proxy() IS 'Raise the error that says how to connect.';
+
+-- Rights
+
+CREATE FUNCTION ask.grant_service(role regrole) RETURNS void
+    LANGUAGE plpgsql VOLATILE STRICT SET search_path = pg_catalog, pg_temp
+    AS $$
+BEGIN
+    EXECUTE format(
+        'GRANT SELECT, INSERT, UPDATE, DELETE ON ask.pinned, ask.history_log, ask.facts, '
+        'ask.column_index, ask.index_state, ask.change_log TO %s', role);
+END
+$$;
+COMMENT ON FUNCTION ask.grant_service(regrole) IS 'Let a role be the service login of the proxy.';
+
+-- Undo whatever ALTER DEFAULT PRIVILEGES has just handed out.
+DO $$
+DECLARE
+    grantee text;
+BEGIN
+    FOR grantee IN
+        SELECT 'PUBLIC'
+        UNION
+        SELECT acl.grantee::regrole::text FROM pg_default_acl, aclexplode(defaclacl) AS acl
+        WHERE acl.grantee <> 0 AND pg_get_userbyid(defaclrole) = current_user AND acl.grantee <> defaclrole
+    LOOP
+        EXECUTE format(
+            'REVOKE ALL ON SCHEMA ask FROM %1$s; REVOKE ALL ON ALL TABLES IN SCHEMA ask FROM %1$s; '
+            'REVOKE ALL ON ALL SEQUENCES IN SCHEMA ask FROM %1$s; REVOKE ALL ON ALL FUNCTIONS IN SCHEMA ask FROM %1$s',
+            grantee);
+    END LOOP;
+END
+$$;
+
+GRANT USAGE ON SCHEMA ask TO PUBLIC;
+GRANT SELECT ON ask.history TO PUBLIC;
+-- None of these reads a table of ours.
+GRANT EXECUTE ON FUNCTION ask.version, ask.to_vector, ask.cosine_distance, ask.trigger_stamp, ask.require_proxy TO PUBLIC;
+
+-- pg_dump leaves out the rows of an extension's tables unless they are registered.
+SELECT pg_extension_config_dump(kept, '')
+FROM unnest('{ask.pinned, ask.history_log, ask.history_log_id_seq, ask.facts, ask.column_index, ask.index_state}'::regclass[]) AS kept
+WHERE EXISTS (
+    SELECT FROM pg_depend WHERE classid = 'pg_namespace'::regclass AND objid = 'ask'::regnamespace AND deptype = 'e'
+);
+
+-- Repeatable steps: each needs a right that the installing role may lack, so "pgask install" runs them every time.
+
+DO $$
+BEGIN
+    IF to_regrole('ask_admin') IS NULL THEN
+        BEGIN
+            CREATE ROLE ask_admin NOLOGIN;
+        EXCEPTION WHEN duplicate_object OR unique_violation THEN
+            NULL;  -- An install in another database of this cluster was faster.
+        END;
+    END IF;
+    IF NOT has_table_privilege('ask_admin', 'ask.status', 'SELECT') THEN
+        GRANT SELECT ON ask.status, ask.history_log TO ask_admin;
+        GRANT SELECT, DELETE ON ask.pins TO ask_admin;
+    END IF;
+EXCEPTION WHEN insufficient_privilege THEN
+    RAISE WARNING 'Role "ask_admin" could not be set up, so only the owner of schema "ask" can read ask.pins and '
+        'ask.status. Run "pgask install" again as a superuser to add it.';
+END
+$$;
+
+DO $$
+DECLARE
+    former_owner regrole := (SELECT nspowner FROM pg_namespace WHERE nspname = 'ask');
+    object text;
+BEGIN
+    IF (SELECT count(*) FROM pg_event_trigger WHERE evtname IN ('pgask_ddl', 'pgask_drop')) = 2 THEN
+        RETURN;
+    END IF;
+    DROP EVENT TRIGGER IF EXISTS pgask_ddl;
+    DROP EVENT TRIGGER IF EXISTS pgask_drop;
+    CREATE EVENT TRIGGER pgask_ddl ON ddl_command_end EXECUTE FUNCTION ask.log_ddl();
+    CREATE EVENT TRIGGER pgask_drop ON sql_drop EXECUTE FUNCTION ask.log_ddl();
+    -- Migration tools often run under session_replication_role = replica.
+    ALTER EVENT TRIGGER pgask_ddl ENABLE ALWAYS;
+    ALTER EVENT TRIGGER pgask_drop ENABLE ALWAYS;
+    COMMENT ON EVENT TRIGGER pgask_ddl IS 'Tell pgask what was created or altered.';
+    COMMENT ON EVENT TRIGGER pgask_drop IS 'Tell pgask what was dropped.';
+
+    -- The triggers run in every role's DDL, so a weaker role must not stay able to change what they do.
+    IF pg_get_userbyid(former_owner) <> current_user THEN
+        FOR object IN
+            VALUES ('SCHEMA ask'), ('DOMAIN ask.question')
+            UNION ALL
+            SELECT 'TABLE ' || oid::regclass FROM pg_class WHERE relnamespace = 'ask'::regnamespace AND relkind IN ('r', 'v')
+            UNION ALL
+            SELECT 'FUNCTION ' || oid::regprocedure FROM pg_proc WHERE pronamespace = 'ask'::regnamespace
+        LOOP
+            EXECUTE format('ALTER %s OWNER TO CURRENT_USER', object);
+        END LOOP;
+        PERFORM ask.grant_service(former_owner);  -- It may be the login that the proxy uses.
+    END IF;
+EXCEPTION WHEN insufficient_privilege THEN
+    RAISE WARNING 'Event triggers could not be created without a superuser, so polling takes over: the proxy compares '
+        'the catalog before each question. Run "pgask install" again as a superuser to add them.';
+END
+$$;
+
+-- One depends on schema ask through its body and the other through its argument, so both are dropped with it.
+DO $$
+BEGIN
+    -- One more overload could capture the calls of a user's own function, or make them ambiguous.
+    IF EXISTS (SELECT FROM pg_proc WHERE proname = 'ask') THEN
+        RETURN;
+    END IF;
+    CREATE FUNCTION public.ask(question text) RETURNS text
+        LANGUAGE sql VOLATILE RETURN ask.require_proxy();
+    CREATE FUNCTION public.ask(question ask.question, VARIADIC arguments anycompatiblearray) RETURNS SETOF record
+        LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp AS 'BEGIN PERFORM ask.require_proxy(); END';
+    COMMENT ON FUNCTION public.ask(text) IS 'Answered by the pgask proxy. Called directly, it says how to connect.';
+    COMMENT ON FUNCTION public.ask(ask.question, anycompatiblearray) IS
+        'Answered by the pgask proxy. Called directly, it says how to connect.';
+    GRANT EXECUTE ON FUNCTION public.ask(text), public.ask(ask.question, anycompatiblearray) TO PUBLIC;
+EXCEPTION WHEN insufficient_privilege OR invalid_schema_name THEN
+    RAISE WARNING 'Function ask() could not be created in schema "public", so a call that bypasses the proxy gets '
+        '"function does not exist" instead of advice on how to connect. ASK through the proxy is not affected.';
+END
+$$;
