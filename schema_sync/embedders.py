@@ -1,0 +1,27 @@
+"""Turn texts into vectors, on this machine or at an OpenAI-compatible endpoint."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from schema_sync.endpoint_embedder import EndpointEmbedder
+from schema_sync.onnx_embedder import OnnxEmbedder
+from schema_sync.settings import IndexSettings
+
+
+class Embedder(Protocol):
+    @property
+    def name(self) -> str:
+        """Identify the model. Vectors made under different names are never compared."""
+
+    async def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        """Return one vector for each text, in order, or raise IndexUnavailableError."""
+
+    async def close(self) -> None:
+        """Release the model or the connections to it."""
+
+
+def make_embedder(settings: IndexSettings, api_key: str | None) -> Embedder:
+    """Choose the embedder. Nothing is loaded or contacted before the first text."""
+    if settings.embedding_url:
+        return EndpointEmbedder(settings.embedding_url, settings.embedding_model, api_key)
+    return OnnxEmbedder(settings.embedding_model)

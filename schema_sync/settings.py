@@ -1,0 +1,22 @@
+"""Settings of the schema index."""
+
+from pydantic import BaseModel, Field
+
+
+class IndexSettings(BaseModel):
+    embedding_model: str = Field(
+        default="Xenova/all-MiniLM-L6-v2",
+        min_length=1,
+        description="Embedding model: a Hugging Face name or a folder with tokenizer.json and onnx/model.onnx, "
+        "or the model's name at the embedding endpoint. Changing it rebuilds the index.",
+    )
+    embedding_url: str | None = Field(
+        default=None,
+        description="Base URL of an OpenAI-compatible embeddings endpoint. It is sent questions and the names, "
+        "types and comments of all columns. Without it, the model runs on this machine.",
+    )
+    poll_interval: float = Field(
+        default=10.0,
+        gt=0,
+        description="Seconds between background checks of the catalog for changes that no event trigger reported.",
+    )

@@ -1,0 +1,175 @@
+"""The index's tables in schema ask."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Collection, Sequence
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+from uuid import UUID
+
+import asyncpg
+
+from schema_sync.catalog import Match, TableName
+from schema_sync.connections import Connection, Database
+from schema_sync.documents import ColumnKey, Document
+from schema_sync.errors import IndexUnavailableError, NotInstalledError
+
+INDEX_LOCK = int.from_bytes(b"pgask:ix")
+# Seconds for which the lock's holder may store nothing before those who wait for it give up.
+STALL_TIMEOUT = 60.0
+_LOCK_RETRY = 0.05
+
+_STATE = """
+    SELECT s.model, s.fingerprint, EXISTS (SELECT FROM ask.change_log), ask.trigger_stamp()
+    FROM (SELECT) AS always LEFT JOIN ask.index_state s ON true
+"""
+
+# A vector of another model or size gets no distance and sorts first, where the caller notices it.
+_NEAREST = """
+    SELECT near.* FROM ask.index_state s LEFT JOIN (
+        SELECT schema_name, table_name, column_name,
+            CASE WHEN model = $1 AND dimensions = cardinality($2::real[])
+                THEN ask.cosine_distance(embedding, (SELECT ask.to_vector($2))) END AS distance
+        FROM ask.column_index
+        WHERE (schema_name, table_name) IN (SELECT * FROM unnest($3::text[], $4::text[]))
+        ORDER BY distance NULLS FIRST, schema_name, table_name, column_name LIMIT $5
+    ) AS near ON true
+    WHERE s.model = $1 AND s.fingerprint IS NOT NULL
+    ORDER BY distance NULLS FIRST, schema_name, table_name, column_name
+"""
+
+
+class IndexState(NamedTuple):
+    model: str | None
+    fingerprint: str | None
+    pending: bool
+    trigger_stamp: str | None  # None where DDL has to be found by polling.
+
+
+class Store:
+    def __init__(self, url: str) -> None:
+        self._database = Database(url, max_size=4)
+
+    async def state(self) -> IndexState:
+        async with self._connection() as connection:
+            return await _state(connection)
+
+    async def nearest(
+        self, model: str, vector: list[float], tables: Collection[TableName], limit: int
+    ) -> list[Match] | None:
+        """Search exactly, or return None if the index is not wholly this model's."""
+        schemas, names = zip(*tables, strict=True)
+        async with self._connection() as connection:
+            rows = await connection.fetch(_NEAREST, model, vector, schemas, names, limit)
+        found = [row for row in rows if row["column_name"] is not None]
+        if not rows or any(row["distance"] is None for row in found):
+            return None
+        return [Match(TableName(schema, table), column, 1 - distance) for schema, table, column, distance in found]
+
+    @asynccontextmanager
+    async def writer(self) -> AsyncIterator["Writer"]:
+        """Become the one process that indexes this database.
+
+        The lock belongs to the session, so it needs no open transaction and is freed when its holder is killed.
+        """
+        async with self._connection() as connection:
+            try:
+                await _take_lock(connection)
+                yield Writer(connection)
+                await connection.execute("SELECT pg_advisory_unlock($1)", INDEX_LOCK)
+            except BaseException:
+                connection.terminate()
+                raise
+
+    def close(self) -> None:
+        self._database.close()
+
+    @asynccontextmanager
+    async def _connection(self) -> AsyncIterator[Connection]:
+        async with self._database.connection() as connection:
+            try:
+                yield connection
+            except (asyncpg.UndefinedTableError, asyncpg.InvalidSchemaNameError) as error:
+                raise NotInstalledError(
+                    'pgask is not installed in this database: run "pgask install" as its owner or a superuser'
+                ) from error
+            except asyncpg.InsufficientPrivilegeError as error:
+                raise NotInstalledError(
+                    'the service login lacks its grants on schema "ask": '
+                    "run SELECT ask.grant_service('<service login>') as the schema's owner"
+                ) from error
+
+
+class Writer:
+    """Each change commits by itself, so an interrupted pass keeps what it has embedded."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    async def state(self) -> IndexState:
+        return await _state(self._connection)
+
+    async def logged_changes(self) -> list[UUID]:
+        return [change for (change,) in await self._connection.fetch("SELECT id FROM ask.change_log")]
+
+    async def drop_other_models(self, model: str, dimensions: int | None) -> None:
+        """Delete the vectors that cannot be compared with ours, and if any go, mark the index as incomplete."""
+        await self._connection.execute(
+            """
+            WITH dropped AS (DELETE FROM ask.column_index WHERE model <> $1 OR dimensions <> $2 RETURNING 1)
+            UPDATE ask.index_state SET model = $1, fingerprint = NULL WHERE EXISTS (SELECT FROM dropped)
+            """,
+            model,
+            dimensions,
+        )
+
+    async def digests(self) -> dict[ColumnKey, bytes]:
+        rows = await self._connection.fetch("SELECT schema_name, table_name, column_name, digest FROM ask.column_index")
+        return await asyncio.to_thread(lambda: {ColumnKey(*row[:3]): row[3] for row in rows})
+
+    async def remove(self, keys: Collection[ColumnKey]) -> None:
+        await self._connection.executemany(
+            "DELETE FROM ask.column_index WHERE (schema_name, table_name, column_name) = ($1, $2, $3)", keys
+        )
+
+    async def put(self, model: str, documents: Sequence[Document], vectors: list[list[float]]) -> None:
+        await self._connection.executemany(
+            """
+            INSERT INTO ask.column_index (schema_name, table_name, column_name, model, digest, dimensions, embedding)
+            VALUES ($1, $2, $3, $4, $5, cardinality($6::real[]), ask.to_vector($6))
+            ON CONFLICT (schema_name, table_name, column_name) DO UPDATE
+            SET (model, digest, dimensions, embedding, embedded_at)
+                = (excluded.model, excluded.digest, excluded.dimensions, excluded.embedding, now())
+            """,
+            [(*each.key, model, each.digest, vector) for each, vector in zip(documents, vectors, strict=True)],
+        )
+
+    async def finish(self, model: str, fingerprint: str, changes: list[UUID]) -> None:
+        """Consume the changes and publish the fingerprint at once, so that other proxies always see one of them."""
+        await self._connection.execute(
+            """
+            WITH consumed AS (DELETE FROM ask.change_log WHERE id = ANY ($3::uuid[]))
+            INSERT INTO ask.index_state (model, fingerprint, indexed_at) VALUES ($1, $2, now())
+            ON CONFLICT (only_row) DO UPDATE SET (model, fingerprint, indexed_at) = ($1, $2, now())
+            """,
+            model,
+            fingerprint,
+            changes,
+        )
+
+
+async def _state(connection: Connection) -> IndexState:
+    [row] = await connection.fetch(_STATE)
+    return IndexState(*row)
+
+
+async def _take_lock(connection: Connection) -> None:
+    # A blocking call would hold a snapshot all the while, and CREATE INDEX CONCURRENTLY waits for those.
+    progress, deadline = None, time.monotonic() + STALL_TIMEOUT
+    while not await connection.fetchval("SELECT pg_try_advisory_lock($1)", INDEX_LOCK):
+        if time.monotonic() > deadline:
+            before, progress = progress, await connection.fetchval("SELECT max(embedded_at) FROM ask.column_index")
+            if progress == before:
+                raise IndexUnavailableError("could not update the schema index: another session holds its lock")
+            deadline = time.monotonic() + STALL_TIMEOUT
+        await asyncio.sleep(_LOCK_RETRY)
