@@ -1,0 +1,1 @@
+"""A sample shop, and the command that asks it a question."""

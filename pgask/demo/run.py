@@ -1,0 +1,118 @@
+"""`pgask demo`: a database, a model and the proxy, from nothing to an answered question."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+import psycopg
+from psycopg.conninfo import make_conninfo
+from rich.console import Console
+
+from pg_extension.installer import InstallError, install
+from pgask.demo.answer import show_answer
+from pgask.demo.shop import ANALYST, DATABASE, SERVICE, load_shop, make_reader
+from pgask.demo.signals import exiting_on_signals, handling
+from pgask.embedded.errors import EmbeddedError
+from pgask.embedded.folders import locked, make_folder
+from pgask.embedded.ollama import LocalModel
+from pgask.embedded.postgres import EmbeddedPostgres
+from pgask.embedded.process import LOOPBACK, Child, free_port, log_tail
+from pgask.embedded.settings import EmbeddedSettings
+
+FIRST_QUESTION = "How many customers are there in each country?"
+SUGGESTIONS = (
+    "ASK 'What are the five most expensive products?';",
+    "ASK 'How many orders are there for each status?';",
+    "ASK 'What is the average rating of each product?';",
+    "ASK SQL 'What is the total amount of payments by method?';",
+)
+# The first ASK also waits for the embedding model to download, and a small CPU takes a minute over each draft.
+DEADLINE_SECONDS = 600
+
+
+def run_demo(
+    embedded: EmbeddedSettings, question: str | None, model_url: str | None, environment: Mapping[str, str]
+) -> int:
+    """Run the demo and return its exit status. `environment` holds the user's own settings for the proxy."""
+    output = Console(markup=False, emoji=False, highlight=False)
+    errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
+    try:
+        with exiting_on_signals(), ExitStack() as running:
+            folder = _claim_folder(running, embedded.home)
+            errors.print("Starting PostgreSQL with pgvector.")
+            postgres = running.enter_context(EmbeddedPostgres(embedded.home, folder))
+            if load_shop(postgres):
+                errors.print("Loaded the sample shop.")
+            service_url = postgres.url(DATABASE, SERVICE, make_reader(postgres, SERVICE))
+            password = make_reader(postgres, ANALYST)
+            install(postgres.url(DATABASE), service_role=SERVICE)
+
+            settings = {"PGASK_DEADLINE": str(DEADLINE_SECONDS), **environment, "PGASK_DATABASE": service_url}
+            settings |= {"PGASK_MODEL_URL": model_url} if model_url else _start_model(running, embedded, errors)
+            log = folder / "proxy.log"
+            port = _start_proxy(running, settings, log)
+            errors.print(f"The proxy listens on {LOOPBACK}:{port}. Its log is {log}", soft_wrap=True)
+
+            address = make_conninfo(host=LOOPBACK, port=port, dbname=DATABASE, user=ANALYST, sslmode="prefer")
+            with psycopg.connect(address, password=password, autocommit=True, client_encoding="UTF8") as connection:
+                if not show_answer(connection, FIRST_QUESTION if question is None else question, output, errors):
+                    return 1
+            if question is None and sys.stdin.isatty() and sys.stdout.isatty():
+                output.print("\nThis is psql, connected through the proxy. \\d lists the tables and \\q leaves. Try:\n")
+                output.print(*(f"  {suggestion}" for suggestion in SUGGESTIONS), sep="\n", end="\n\n")
+                _run_psql(postgres.bin_dir / "psql", address, password)
+            return 0
+    except (EmbeddedError, InstallError, psycopg.Error) as error:
+        errors.print(f"ERROR:  {error}", style="red", soft_wrap=True)
+        return 1
+
+
+def _claim_folder(running: ExitStack, home: Path) -> Path:
+    folder = make_folder(home / "demo")
+    busy = EmbeddedError(
+        f'could not start the demo: another one is running in "{folder}"',
+        hint="Leave the other demo first, or give this one its own PGASK_HOME.",
+    )
+    running.enter_context(locked(folder / "demo.lock", busy=busy))
+    return folder
+
+
+def _start_model(running: ExitStack, embedded: EmbeddedSettings, errors: Console) -> dict[str, str]:
+    errors.print("Starting the local model.")
+    model = LocalModel(embedded)
+    running.callback(model.stop)
+    name = model.start()
+    errors.print(f"The model is {name}.")
+    return {"PGASK_MODEL_URL": model.url, "PGASK_MODEL": name}
+
+
+def _start_proxy(running: ExitStack, settings: Mapping[str, str], log: Path) -> int:
+    port = free_port()
+    command = [sys.executable, "-m", "pgask", "serve", "--listen", f"{LOOPBACK}:{port}"]
+    with log.open("w") as file:
+        proxy = running.enter_context(Child(command, env={**os.environ, **settings}, stdout=file, stderr=file))
+
+    def listening() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex((LOOPBACK, port)) == 0
+
+    if not proxy.wait_until(listening):
+        raise EmbeddedError("could not start the proxy", detail=log_tail(log), hint=f'Its log is in "{log}".')
+    return port
+
+
+def _run_psql(psql: Path, address: str, password: str) -> None:
+    # Ctrl-C reaches us too, but here it means "cancel this query". The servers are in other process groups.
+    with (
+        handling(lambda *_: None, signal.SIGINT),
+        subprocess.Popen([psql, "--dbname", address], env={**os.environ, "PGPASSWORD": password}) as process,
+    ):
+        try:
+            process.wait()
+        finally:
+            process.terminate()
