@@ -91,7 +91,7 @@ CREATE TABLE ask.index_state (
     fingerprint text,
     indexed_at timestamptz
 );
-COMMENT ON TABLE ask.index_state IS 'The model and catalog that the index reflects. No fingerprint: it is being rebuilt.';
+COMMENT ON TABLE ask.index_state IS 'The model and catalog that the index reflects; no fingerprint while incomplete.';
 
 CREATE TABLE ask.change_log (
     id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
@@ -155,7 +155,8 @@ CREATE FUNCTION ask.require_proxy() RETURNS text
 BEGIN
     RAISE object_not_in_prerequisite_state USING
         MESSAGE = 'cannot answer ask(): the call did not go through the pgask proxy',
-        HINT = 'Connect to the address that "pgask serve" listens on (port 6543 by default) and write FROM ask(''...'').';
+        HINT = 'Connect to the address that "pgask serve" listens on (port 6543 by default), '
+            'and write SELECT * FROM ask(''your question'').';
 END
 $$;
 COMMENT ON FUNCTION ask.require_proxy() IS 'Raise the error that says how to connect.';
@@ -195,14 +196,23 @@ $$;
 GRANT USAGE ON SCHEMA ask TO PUBLIC;
 GRANT SELECT ON ask.history TO PUBLIC;
 -- None of these reads a table of ours.
-GRANT EXECUTE ON FUNCTION ask.version, ask.to_vector, ask.cosine_distance, ask.trigger_stamp, ask.require_proxy TO PUBLIC;
+GRANT EXECUTE ON FUNCTION ask.version, ask.to_vector, ask.cosine_distance, ask.trigger_stamp, ask.require_proxy
+    TO PUBLIC;
 
 -- pg_dump leaves out the rows of an extension's tables unless they are registered.
-SELECT pg_extension_config_dump(kept, '')
-FROM unnest('{ask.pinned, ask.history_log, ask.history_log_id_seq, ask.facts, ask.column_index, ask.index_state}'::regclass[]) AS kept
-WHERE EXISTS (
-    SELECT FROM pg_depend WHERE classid = 'pg_namespace'::regclass AND objid = 'ask'::regnamespace AND deptype = 'e'
-);
+DO $$
+DECLARE
+    kept text;
+BEGIN
+    IF EXISTS (
+        SELECT FROM pg_depend WHERE classid = 'pg_namespace'::regclass AND objid = 'ask'::regnamespace AND deptype = 'e'
+    ) THEN
+        FOREACH kept IN ARRAY '{pinned, history_log, history_log_id_seq, facts, column_index, index_state}'::text[] LOOP
+            PERFORM pg_extension_config_dump('ask.' || kept, '');
+        END LOOP;
+    END IF;
+END
+$$;
 
 -- Repeatable steps: each needs a right that the installing role may lack, so "pgask install" runs them every time.
 
@@ -248,7 +258,8 @@ BEGIN
         FOR object IN
             VALUES ('SCHEMA ask'), ('DOMAIN ask.question')
             UNION ALL
-            SELECT 'TABLE ' || oid::regclass FROM pg_class WHERE relnamespace = 'ask'::regnamespace AND relkind IN ('r', 'v')
+            SELECT 'TABLE ' || oid::regclass FROM pg_class
+            WHERE relnamespace = 'ask'::regnamespace AND relkind IN ('r', 'v')
             UNION ALL
             SELECT 'FUNCTION ' || oid::regprocedure FROM pg_proc WHERE pronamespace = 'ask'::regnamespace
         LOOP

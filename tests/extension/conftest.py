@@ -1,0 +1,16 @@
+import pytest
+
+from pg_extension.installer import install
+from tests.extension.support import WAYS
+
+
+@pytest.fixture
+def installed(database: str) -> str:
+    install(database)
+    return database
+
+
+@pytest.fixture(params=WAYS)
+def installed_either_way(request: pytest.FixtureRequest, database: str) -> str:
+    WAYS[request.param](database)
+    return database

@@ -1,0 +1,101 @@
+import psycopg
+import pytest
+
+from pg_extension.installer import install
+from tests.extension.support import new_login, run
+from tests.support.postgres import temporary_cluster, temporary_database
+
+
+def consume(database):
+    return {command for (command,) in run(database, "DELETE FROM ask.change_log RETURNING command")}
+
+
+def test_ddl_of_any_user_is_logged(installed_either_way):
+    database, user = installed_either_way, new_login(installed_either_way)
+    run(database, f"CREATE SCHEMA AUTHORIZATION {user.name}")
+    consume(database)
+    for command, rest in [
+        ("CREATE TABLE", "t (a int, b int)"),
+        ("ALTER TABLE", "t DROP b"),
+        ("COMMENT", "ON COLUMN t.a IS 'x'"),
+        ("GRANT", "SELECT ON t TO PUBLIC"),
+        ("CREATE TYPE", "mood AS ENUM ('low')"),
+        ("ALTER TYPE", "mood ADD VALUE 'high'"),
+        ("CREATE FUNCTION", "f() RETURNS int RETURN 1"),
+        ("DROP FUNCTION", "f"),
+        ("DROP TABLE", "t"),
+    ]:
+        run(user.url, f"{command} {rest}")
+        assert consume(database) == {command}
+
+
+def test_ddl_notifies_even_as_a_replica(installed):
+    with psycopg.connect(installed, autocommit=True) as connection:
+        connection.execute("LISTEN ask_schema; SET session_replication_role = replica")
+        connection.execute("CREATE TABLE t ()")
+        assert [notice.channel for notice in connection.notifies(timeout=30, stop_after=1)] == ["ask_schema"]
+
+
+def test_temporary_objects_are_skipped(installed):
+    consume(installed)
+    run(
+        new_login(installed).url,
+        "CREATE TEMP TABLE t (id serial PRIMARY KEY, a text DEFAULT 'x'); ALTER TABLE t DROP a; "
+        "CREATE TEMP VIEW v AS TABLE t; COMMENT ON TABLE t IS 'x'; DROP TABLE t CASCADE",
+    )
+    assert consume(installed) == set()
+
+
+def test_open_transactions_do_not_wait_for_each_other(installed):
+    consume(installed)
+    with psycopg.connect(installed) as first, psycopg.connect(installed) as second:
+        for name, connection in (("a", first), ("b", second)):
+            connection.isolation_level = psycopg.IsolationLevel.SERIALIZABLE
+            connection.execute(f"CREATE TABLE {name} ()")
+    assert run(installed, "SELECT count(*) FROM ask.change_log") == [(2,)]
+
+
+def test_ddl_passes_a_locked_log(installed):
+    with psycopg.connect(installed) as holder:
+        holder.execute("LOCK ask.change_log")
+        run(installed, "CREATE TABLE t ()")
+    assert run(installed, "TABLE t") == []
+
+
+def test_ddl_passes_a_missing_log(installed):
+    run(installed, "DROP TABLE ask.change_log CASCADE; CREATE TABLE t ()")
+    assert run(installed, "TABLE t") == []
+
+
+def test_read_only_transaction_gets_only_its_own_error(installed):
+    with pytest.raises(psycopg.errors.ReadOnlySqlTransaction, match="CREATE TABLE"):
+        run(installed, "BEGIN READ ONLY; CREATE TABLE t ()")
+
+
+def test_schema_can_be_dropped_with_all_that_belongs_to_it(installed):
+    run(installed, "DROP SCHEMA ask CASCADE; CREATE TABLE t ()")
+    assert (
+        run(installed, "SELECT evtname FROM pg_event_trigger UNION SELECT proname FROM pg_proc WHERE proname = 'ask'")
+        == []
+    )
+    assert install(installed).created
+
+
+def test_search_path_of_the_user_is_not_used(installed):
+    user = new_login(installed)
+    run(installed, f"CREATE SCHEMA own AUTHORIZATION {user.name}")
+    run(user.url, "CREATE FUNCTION own.current_setting(text) RETURNS text LANGUAGE plpgsql AS 'BEGIN RAISE ''x''; END'")
+    consume(installed)
+    run(user.url, "SET search_path = own, pg_catalog; CREATE TABLE t ()")
+    assert consume(installed) == {"CREATE TABLE"}
+
+
+def test_ddl_can_be_prepared():
+    with temporary_cluster({"max_prepared_transactions": "2"}) as cluster, temporary_database(cluster) as database:
+        install(database)
+        consume(database)
+        run(database, "BEGIN; CREATE TABLE t (); PREPARE TRANSACTION 'one'")
+        run(database, "CREATE VIEW v AS SELECT 1")
+        assert consume(database) == {"CREATE VIEW"}
+        run(database, "COMMIT PREPARED 'one'")
+        assert consume(database) == {"CREATE TABLE"}
