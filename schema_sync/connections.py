@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import urlencode
 
@@ -69,7 +69,7 @@ def _connect_arguments(url: str) -> dict[str, Any]:
 
 
 @contextmanager
-def server_failures() -> Iterator[None]:
+def _server_failures() -> Iterator[None]:
     """Turn whatever the driver, the network or the server raises into IndexUnavailableError."""
     try:
         yield
@@ -78,6 +78,12 @@ def server_failures() -> Iterator[None]:
     except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
         reason = str(error).partition("\n")[0]
         raise IndexUnavailableError(f"could not use the service login: {reason}") from error
+
+
+def discard(connection: Connection) -> None:
+    """End a session that holds state, so that the pool does not lend it out again."""
+    with suppress(asyncpg.InterfaceError):  # The pool has already taken back a connection that died.
+        connection.terminate()
 
 
 class Database:
@@ -92,7 +98,7 @@ class Database:
 
     @asynccontextmanager
     async def connection(self) -> AsyncIterator[Connection]:
-        with server_failures():
+        with _server_failures():
             async with self._opening:
                 if self._closed:
                     raise IndexUnavailableError("could not use the schema index: it is closed")

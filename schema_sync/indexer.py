@@ -44,10 +44,9 @@ async def index_once(
         snapshot = await reader.read(known)
         await writer.drop_other_models(embedder.name, dimensions)
         embedded, removed = await _update_vectors(writer, embedder, snapshot.catalog)
-        await writer.finish(embedder.name, snapshot.fingerprint, changes)
-
-    tables = snapshot.catalog.tables.values()
-    report = SyncReport(len(tables), sum(len(table.columns) for table in tables), embedded, removed)
+        tables = snapshot.catalog.tables.values()
+        report = SyncReport(len(tables), sum(len(table.columns) for table in tables), embedded, removed)
+        await writer.finish(embedder.name, snapshot.fingerprint, report.columns, changes)
     if embedded or removed:
         log.info("schema indexed", **vars(report))
     return Indexed(snapshot, state.trigger_stamp, report)

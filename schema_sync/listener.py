@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import structlog
 
-from schema_sync.connections import Database
+from schema_sync.connections import Database, discard
 from schema_sync.errors import IndexUnavailableError, NotInstalledError
 
 log = structlog.get_logger()
@@ -55,4 +55,4 @@ class Listener:
                     woken.clear()
                     await connection.execute("SELECT")  # A connection that only listens never learns that it is dead.
             finally:
-                connection.terminate()
+                discard(connection)

@@ -10,13 +10,13 @@ from uuid import UUID
 import asyncpg
 
 from schema_sync.catalog import Match, TableName
-from schema_sync.connections import Connection, Database
+from schema_sync.connections import Connection, Database, discard
 from schema_sync.documents import ColumnKey, Document
 from schema_sync.errors import IndexUnavailableError, NotInstalledError
 
 INDEX_LOCK = int.from_bytes(b"pgask:ix")
 # Seconds for which the lock's holder may store nothing before those who wait for it give up.
-STALL_TIMEOUT = 60.0
+STALL_TIMEOUT = 30.0
 _LOCK_RETRY = 0.05
 
 _STATE = """
@@ -78,7 +78,7 @@ class Store:
                 yield Writer(connection)
                 await connection.execute("SELECT pg_advisory_unlock($1)", INDEX_LOCK)
             except BaseException:
-                connection.terminate()
+                discard(connection)
                 raise
 
     def close(self) -> None:
@@ -144,17 +144,22 @@ class Writer:
             [(*each.key, model, each.digest, vector) for each, vector in zip(documents, vectors, strict=True)],
         )
 
-    async def finish(self, model: str, fingerprint: str, changes: list[UUID]) -> None:
-        """Consume the changes and publish the fingerprint at once, so that other proxies always see one of them."""
+    async def finish(self, model: str, fingerprint: str, columns: int, changes: list[UUID]) -> None:
+        """Consume the changes and publish the fingerprint at once, so that other proxies always see one of them.
+
+        The count falls short if schema ask was reinstalled during the pass. The index then stays marked as incomplete.
+        """
         await self._connection.execute(
             """
             WITH consumed AS (DELETE FROM ask.change_log WHERE id = ANY ($3::uuid[]))
-            INSERT INTO ask.index_state (model, fingerprint, indexed_at) VALUES ($1, $2, now())
-            ON CONFLICT (only_row) DO UPDATE SET (model, fingerprint, indexed_at) = ($1, $2, now())
+            INSERT INTO ask.index_state (model, fingerprint, indexed_at)
+            SELECT $1, CASE WHEN count(*) = $4 THEN $2 END, now() FROM ask.column_index
+            ON CONFLICT (only_row) DO UPDATE SET (model, fingerprint, indexed_at) = ($1, excluded.fingerprint, now())
             """,
             model,
             fingerprint,
             changes,
+            columns,
         )
 
 

@@ -1,0 +1,43 @@
+import pytest
+
+from pg_extension.installer import install
+from schema_sync.embedders import make_embedder
+from schema_sync.index import SchemaIndex
+from schema_sync.settings import IndexSettings
+from tests.extension.support import new_login, new_owner
+from tests.support.embeddings import EmbeddingsEndpoint
+
+
+@pytest.fixture(scope="session")
+def local_embedder():
+    return make_embedder(IndexSettings(), None)
+
+
+@pytest.fixture
+def endpoint():
+    with EmbeddingsEndpoint() as endpoint:
+        yield endpoint
+
+
+@pytest.fixture
+def service(request, database):
+    """A weak service login. With the parameter "polling", the installer is no superuser, so there are no triggers."""
+    login = new_login(database)
+    install(new_owner(database).url if getattr(request, "param", None) == "polling" else database, login.name)
+    return login
+
+
+@pytest.fixture
+async def open_index(local_embedder):
+    """Make indexes that are closed after the test. Unless told to, they never poll in the background."""
+    opened = []
+
+    def open_index(url, embedder=local_embedder, poll_interval=3600):
+        opened.append((SchemaIndex(url, embedder, IndexSettings(poll_interval=poll_interval)), embedder))
+        return opened[-1][0]
+
+    yield open_index
+    for index, embedder in opened:
+        await index.close()
+        if embedder is not local_embedder:
+            await embedder.close()
