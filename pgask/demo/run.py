@@ -41,6 +41,9 @@ def run_demo(
     """Run the demo and return its exit status. `environment` holds the user's own settings for the proxy."""
     output = Console(markup=False, emoji=False, highlight=False)
     errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
+    # libpq's variables, such as PGSSLMODE and PGSERVICE, describe the user's own servers.
+    for name in [name for name in os.environ if name.startswith("PG") and not name.startswith("PGASK_")]:
+        del os.environ[name]
     try:
         with exiting_on_signals(), ExitStack() as running:
             folder = _claim_folder(running, embedded.home)
@@ -53,12 +56,13 @@ def run_demo(
             install(postgres.url(DATABASE), service_role=SERVICE)
 
             settings = {"PGASK_DEADLINE": str(DEADLINE_SECONDS), **environment, "PGASK_DATABASE": service_url}
+            settings["PGASK_UPSTREAM"] = f"{LOOPBACK}:{postgres.port}"  # The user's .env may name another server.
             settings |= {"PGASK_MODEL_URL": model_url} if model_url else _start_model(running, embedded, errors)
             log = folder / "proxy.log"
             port = _start_proxy(running, settings, log)
             errors.print(f"The proxy listens on {LOOPBACK}:{port}. Its log is {log}", soft_wrap=True)
 
-            address = make_conninfo(host=LOOPBACK, port=port, dbname=DATABASE, user=ANALYST, sslmode="prefer")
+            address = make_conninfo(host=LOOPBACK, port=port, dbname=DATABASE, user=ANALYST)
             with psycopg.connect(address, password=password, autocommit=True, client_encoding="UTF8") as connection:
                 if not show_answer(connection, FIRST_QUESTION if question is None else question, output, errors):
                     return 1

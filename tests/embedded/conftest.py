@@ -4,6 +4,7 @@ import shlex
 import sys
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -38,7 +39,8 @@ class HubHandler(BaseHTTPRequestHandler):
         if "/resolve/" in self.path:
             self.server.downloading.set()
             self.server.flowing.wait()
-        self.wfile.write(b"{}")
+        with suppress(ConnectionError):  # A download that was stopped has hung up.
+            self.wfile.write(b"{}")
 
 
 @pytest.fixture
