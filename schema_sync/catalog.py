@@ -48,6 +48,8 @@ class Catalog:
     tables: Mapping[TableName, Table]
     # Every function's name, built-in ones too, with the schemas that define it.
     functions: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    # The names of those that a user wrote: outside pg_catalog, and part of no extension.
+    user_functions: frozenset[str] = frozenset()
     # The words that this server's quote_ident would quote.
     keywords: frozenset[str] = frozenset()
 

@@ -11,7 +11,7 @@ import psycopg
 import structlog
 from psycopg.conninfo import conninfo_to_dict
 
-from schema_sync.errors import IndexUnavailableError
+from schema_sync.errors import IndexUnavailableError, NotInstalledError
 
 if TYPE_CHECKING:
     Connection: TypeAlias = asyncpg.pool.PoolConnectionProxy[asyncpg.Record]
@@ -40,11 +40,6 @@ _SESSION = {
 }
 
 
-async def open_pool(url: str, max_size: int) -> "asyncpg.Pool[asyncpg.Record]":
-    """Make a pool that connects on first use. Sessions are not reset on release, so leave no state in them."""
-    return await asyncpg.create_pool(min_size=0, max_size=max_size, reset=_keep_session, **_connect_arguments(url))
-
-
 async def _keep_session(connection: object) -> None:
     """Replace asyncpg's reset query, which costs a round trip on every release."""
 
@@ -70,9 +65,18 @@ def _connect_arguments(url: str) -> dict[str, Any]:
 
 @contextmanager
 def _server_failures() -> Iterator[None]:
-    """Turn whatever the driver, the network or the server raises into IndexUnavailableError."""
+    """Turn whatever the driver, the network or the server raises into one of our two errors."""
     try:
         yield
+    except (asyncpg.UndefinedTableError, asyncpg.InvalidSchemaNameError) as error:
+        raise NotInstalledError(
+            'pgask is not installed in this database: run "pgask install" as its owner or a superuser'
+        ) from error
+    except asyncpg.InsufficientPrivilegeError as error:
+        raise NotInstalledError(
+            'the service login lacks its grants on schema "ask": '
+            "run SELECT ask.grant_service('<service login>') as the schema's owner"
+        ) from error
     except TimeoutError as error:
         raise IndexUnavailableError("could not use the service login: the server did not answer in time") from error
     except (OSError, ValueError, asyncpg.PostgresError, asyncpg.InterfaceError, asyncpg.InternalClientError) as error:
@@ -87,7 +91,7 @@ def discard(connection: Connection) -> None:
 
 
 class Database:
-    """A pool for the index's own queries: opened on first use, with a time limit on every wait."""
+    """A pool that opens on first use and limits every wait. Sessions are not reset, so leave no state in them."""
 
     def __init__(self, url: str, max_size: int) -> None:
         self._url = url
@@ -101,7 +105,7 @@ class Database:
         with _server_failures():
             async with self._opening:
                 if self._closed:
-                    raise IndexUnavailableError("could not use the schema index: it is closed")
+                    raise IndexUnavailableError("could not use the service login: it is closed")
                 if self._pool is None:
                     self._pool = await asyncpg.create_pool(
                         min_size=0,

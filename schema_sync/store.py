@@ -7,12 +7,10 @@ from contextlib import asynccontextmanager
 from typing import NamedTuple
 from uuid import UUID
 
-import asyncpg
-
 from schema_sync.catalog import Match, TableName
 from schema_sync.connections import Connection, Database, discard
 from schema_sync.documents import ColumnKey, Document
-from schema_sync.errors import IndexUnavailableError, NotInstalledError
+from schema_sync.errors import IndexUnavailableError
 
 INDEX_LOCK = int.from_bytes(b"pgask:ix")
 # Seconds for which the lock's holder may store nothing before those who wait for it give up.
@@ -51,7 +49,7 @@ class Store:
         self._database = Database(url, max_size=4)
 
     async def state(self) -> IndexState:
-        async with self._connection() as connection:
+        async with self._database.connection() as connection:
             return await _state(connection)
 
     async def nearest(
@@ -59,7 +57,7 @@ class Store:
     ) -> list[Match] | None:
         """Search exactly, or return None if the index is not wholly this model's."""
         schemas, names = zip(*tables, strict=True)
-        async with self._connection() as connection:
+        async with self._database.connection() as connection:
             rows = await connection.fetch(_NEAREST, model, vector, schemas, names, limit)
         found = [row for row in rows if row["column_name"] is not None]
         if not rows or any(row["distance"] is None for row in found):
@@ -72,7 +70,7 @@ class Store:
 
         The lock belongs to the session, so it needs no open transaction and is freed when its holder is killed.
         """
-        async with self._connection() as connection:
+        async with self._database.connection() as connection:
             try:
                 await _take_lock(connection)
                 yield Writer(connection)
@@ -83,21 +81,6 @@ class Store:
 
     def close(self) -> None:
         self._database.close()
-
-    @asynccontextmanager
-    async def _connection(self) -> AsyncIterator[Connection]:
-        async with self._database.connection() as connection:
-            try:
-                yield connection
-            except (asyncpg.UndefinedTableError, asyncpg.InvalidSchemaNameError) as error:
-                raise NotInstalledError(
-                    'pgask is not installed in this database: run "pgask install" as its owner or a superuser'
-                ) from error
-            except asyncpg.InsufficientPrivilegeError as error:
-                raise NotInstalledError(
-                    'the service login lacks its grants on schema "ask": '
-                    "run SELECT ask.grant_service('<service login>') as the schema's owner"
-                ) from error
 
 
 class Writer:

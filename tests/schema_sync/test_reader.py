@@ -91,6 +91,8 @@ async def test_functions_and_keywords(database, reader):
     run(database, "CREATE FUNCTION lower(int) RETURNS int RETURN 1")
     catalog, _ = await reader.read()
     assert catalog.functions["lower"] == {"pg_catalog", "public"}
+    assert "lower" in catalog.user_functions
+    assert "upper" not in catalog.user_functions
     assert {"order", "user", "time", "left", "name"} & catalog.keywords == {"order", "user", "time", "left"}
 
 
