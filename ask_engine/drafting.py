@@ -1,0 +1,131 @@
+"""Ask the model for a query until one passes the guard and the probe."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ask_engine import guard
+from ask_engine.errors import INVALID_PARAMETER, READ_ONLY, SYNTAX_ERROR, AskError, DraftError
+from ask_engine.intent import asks_to_write
+from ask_engine.lexer import quote_literal
+from ask_engine.outputs import name_outputs
+from ask_engine.ports import Caller, Model
+from ask_engine.probing import describe_for_model, raise_unless_drafts_fault
+from ask_engine.prompt import retry_prompt
+from ask_engine.replies import Reply, read_reply
+from ask_engine.values import Answer, Message, Question, Verdict
+
+_TEXT_LENGTH = 1000  # Of a model's own words, where we pass them on.
+_DRAFT_LENGTH = 4000
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    sqlstate: str
+    for_caller: str
+    for_model: str
+
+    @classmethod
+    def of(cls, error: DraftError) -> "Failure":
+        return cls(error.sqlstate, error.message, f"{error.message} (SQLSTATE {error.sqlstate}). {error.hint}".strip())
+
+
+@dataclass(frozen=True, slots=True)
+class Passed:
+    sql: str
+    empty: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Trial:
+    """Puts SQL through the guard and the probe, for one question of one caller."""
+
+    question: Question
+    policy: guard.Policy
+    caller: Caller
+    check: Callable[[str, guard.Policy], guard.Draft] = guard.check
+
+    async def run(self, sql: str, *, execute: bool = True) -> Passed | Failure:
+        try:
+            draft = self.check(sql, self.policy)
+            probe = await self.caller.probe(draft.sql, execute)
+            if probe.columns or probe.verdict is not Verdict.ERROR:
+                final = name_outputs(draft, probe.columns, self.question.shape, self.policy.catalog.keywords)
+                if final != draft.sql:
+                    draft = self.check(final, self.policy)
+                    probe = await self.caller.probe(draft.sql, execute)
+        except DraftError as error:
+            return Failure.of(error)
+        if probe.verdict is Verdict.ERROR:
+            raise_unless_drafts_fault(probe)
+            return Failure(probe.sqlstate, probe.message, describe_for_model(probe, draft.sql))
+        return Passed(draft.sql, probe.verdict is Verdict.EMPTY)
+
+
+async def draft_answer(prompt: list[Message], trial: Trial, model: Model, max_retries: int) -> Answer:
+    spent: list[int] = []  # The tokens of each call.
+    try:
+        return await _draft(prompt, trial, model, max_retries, spent)
+    except AskError as error:
+        raise replace(error, model_calls=len(spent), tokens=sum(spent)) from None
+
+
+async def _draft(prompt: list[Message], trial: Trial, model: Model, max_retries: int, spent: list[int]) -> Answer:
+    messages, temperature = prompt, 0.0
+    failures: dict[str, Failure] = {}
+    while True:
+        completion = await model.complete(messages, temperature)
+        spent.append(completion.tokens)
+        calls, tokens = len(spent), sum(spent)
+        # The first part of a query can be a valid query that lacks a condition.
+        reply = Reply("nothing") if completion.truncated else read_reply(completion.text)
+        _raise_if_refusal(reply)
+        if reply.kind == "reply":
+            return small_talk(reply.text[:_TEXT_LENGTH], calls, tokens)
+        repeated = reply.text in failures
+        if reply.kind == "nothing":
+            what = "was cut off" if completion.truncated else "holds no query"
+            outcome: Passed | Failure = Failure.of(DraftError(f"the model's reply {what}", SYNTAX_ERROR))
+        else:
+            outcome = failures.get(reply.text) or await trial.run(reply.text)
+        if isinstance(outcome, Passed):
+            return Answer(outcome.sql, "single", calls, tokens, empty=outcome.empty)
+        if outcome.sqlstate == READ_ONLY and asks_to_write(trial.question.text, model_wrote=True):
+            raise write_refused()
+        draft = reply.text or completion.text
+        if calls > max_retries:
+            raise AskError(
+                f"could not generate a valid query: {outcome.for_caller}",
+                outcome.sqlstate,
+                detail=f"The last of {calls} drafts was: {draft[:_DRAFT_LENGTH]}",
+                hint="Reword the question, or name the tables and columns that you mean.",
+            )
+        failures[reply.text] = outcome
+        messages = retry_prompt(prompt, draft, outcome.for_model)
+        if repeated:  # The prompt alone did not move the model.
+            temperature = min(1.0, temperature + 0.4)
+
+
+def _raise_if_refusal(reply: Reply) -> None:
+    if reply.kind == "write":
+        raise write_refused()
+    if reply.kind == "cannot":
+        raise AskError(
+            "cannot answer the question from this database",
+            INVALID_PARAMETER,
+            detail=reply.text[:_TEXT_LENGTH] or "The model found no tables or columns for it.",
+            hint="ASK 'what can I ask?' names the tables that you may read.",
+        )
+
+
+def write_refused() -> AskError:
+    return AskError(
+        "cannot answer a request to change the database",
+        READ_ONLY,
+        detail="ASK only reads.",
+        hint="Make the change in SQL, or ask which rows it would affect.",
+    )
+
+
+def small_talk(text: str, model_calls: int = 0, tokens: int = 0) -> Answer:
+    sql = f"SELECT {quote_literal(text)}::pg_catalog.text AS reply"
+    return Answer(sql, "single", model_calls, tokens, small_talk=True)

@@ -1,0 +1,39 @@
+"""The one error that a failed ASK turns into."""
+
+from dataclasses import astuple, dataclass
+
+FEATURE_NOT_SUPPORTED = "0A000"
+INVALID_PARAMETER = "22023"
+READ_ONLY = "25006"
+NOT_ALLOWED = "42501"
+SYNTAX_ERROR = "42601"
+UNDEFINED_COLUMN = "42703"
+DATATYPE_MISMATCH = "42804"
+UNDEFINED_FUNCTION = "42883"
+UNDEFINED_TABLE = "42P01"
+UNDEFINED_PARAMETER = "42P02"
+LIMIT_EXCEEDED = "54000"
+NOT_INSTALLED = "55000"
+CANCELED = "57014"
+SYSTEM_ERROR = "58000"
+INTERNAL_ERROR = "XX000"
+
+
+@dataclass(eq=False)
+class AskError(Exception):
+    message: str
+    sqlstate: str
+    detail: str = ""
+    hint: str = ""
+    model_calls: int = 0  # What the failure cost, for the history.
+    tokens: int = 0
+
+    def __str__(self) -> str:
+        return self.message
+
+    def __reduce__(self) -> tuple[type["AskError"], tuple[object, ...]]:
+        return type(self), astuple(self)
+
+
+class DraftError(AskError):
+    """The draft is at fault, so another may do better. The model may see its message and hint."""

@@ -1,0 +1,30 @@
+"""The first lock: admit one query that only reads what it may, and return its final text.
+
+The text stays the model's own, edited token by token. Generating it anew from the syntax tree would let sqlglot's
+idea of a function or an operator change what the query means.
+"""
+
+from ask_engine.guard.calls import require_allowed_calls
+from ask_engine.guard.columns import expand_stars, require_known_columns
+from ask_engine.guard.draft import Draft, Policy
+from ask_engine.guard.statement import read_statement, require_parameters, require_reading
+from ask_engine.guard.tables import qualify_tables
+
+__all__ = ["Draft", "Policy", "check"]
+
+RULES = (
+    require_reading,
+    require_parameters,
+    qualify_tables,  # Before any rule that looks a table up.
+    require_allowed_calls,
+    require_known_columns,
+    expand_stars,
+)
+
+
+def check(sql: str, policy: Policy) -> Draft:
+    """Return the query as it may run, or raise DraftError."""
+    draft = read_statement(sql)
+    for rule in RULES:
+        draft = rule(draft, policy)
+    return draft

@@ -1,0 +1,67 @@
+"""The rule on functions. It reads tokens, since sqlglot renames the functions that it knows."""
+
+from sqlglot import exp
+
+from ask_engine.errors import NOT_ALLOWED, UNDEFINED_FUNCTION, DraftError
+from ask_engine.guard.allowed import FUNCTIONS, SYNTAX
+from ask_engine.guard.draft import Draft, Policy, name_of
+from ask_engine.lexer import Edit, Token, closing
+
+_HINT = "Use only PostgreSQL's own functions on numbers, text, dates, arrays and JSON."
+_KEYWORD_ARGUMENTS = frozenset({"from", "for", "placing", "similar"})
+
+
+def require_allowed_calls(draft: Draft, policy: Policy) -> Draft:
+    tokens, edits = draft.tokens, []
+    aliases = {alias.this.meta.get("start") for alias in draft.tree.find_all(exp.TableAlias) if alias.this}
+    shadowed = {call.name.lower() for call in draft.tree.find_all(exp.Anonymous)} & policy.catalog.user_functions
+    for index, token in enumerate(tokens):
+        if not token.is_name:
+            continue
+        before = tokens[index - 1].key if index else ""
+        schema = tokens[index - 2].name if before == "." and tokens[index - 2].is_name else ""
+        if index + 1 == len(tokens) or tokens[index + 1].key != "(":
+            continue
+        if before in ("as", "::") or (token.start in aliases and token.name not in policy.catalog.functions):
+            continue  # A type with a modifier, or an alias with a column list.
+        if token.key in SYNTAX and before != "." and token.key not in shadowed:
+            continue
+        _require_allowed(schema, token.name, policy)
+        if not schema and _could_be_captured(tokens, index, policy):
+            edits.append(Edit(token.start, token.start, "pg_catalog."))
+    for field in draft.tree.find_all(exp.Dot):
+        if isinstance(field.expression, exp.Identifier) and not field.find_ancestor(exp.DataType):
+            refuse_hidden_call(name_of(field.expression), policy)
+    return draft.edited(edits)
+
+
+def refuse_hidden_call(name: str, policy: Policy) -> None:
+    """PostgreSQL reads `x.f` as `f(x)` where x has no field f."""
+    if name not in policy.extra_functions and (
+        name in policy.catalog.user_functions or (name in policy.catalog.functions and name not in FUNCTIONS)
+    ):
+        raise DraftError(f'calling function "{name}" is not allowed', NOT_ALLOWED, hint=_HINT)
+
+
+def _require_allowed(schema: str, name: str, policy: Policy) -> None:
+    if (name in FUNCTIONS and schema in ("", "pg_catalog")) or name in policy.extra_functions:
+        return
+    defined = policy.catalog.functions.get(name, frozenset())
+    reached = {schema} if schema else defined & {"pg_catalog", *policy.search_path}
+    if reached and all(f"{place}.{name}" in policy.extra_functions for place in reached):
+        return
+    shown = f"{schema}.{name}" if schema else name
+    if defined or schema:
+        raise DraftError(f'calling function "{shown}" is not allowed', NOT_ALLOWED, hint=_HINT)
+    raise DraftError(f'function "{shown}" does not exist', UNDEFINED_FUNCTION, hint=_HINT)
+
+
+def _could_be_captured(tokens: list[Token], index: int, policy: Policy) -> bool:
+    """Whether a user's function of the same name could win over the built-in one that we mean."""
+    name = tokens[index].name
+    if name not in FUNCTIONS or name in policy.extra_functions or name not in policy.catalog.user_functions:
+        return False
+    if name not in ("substring", "overlay"):
+        return True
+    # With keywords between their arguments, these two always mean the built-in function, and take no schema.
+    return not any(token.key in _KEYWORD_ARGUMENTS for token in tokens[index : closing(tokens, index + 1)])

@@ -1,0 +1,128 @@
+"""Which relations a name can refer to at a place in a query, and which columns they offer."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from ask_engine.guard.draft import name_of
+from schema_sync.catalog import Catalog, TableName
+
+
+class Source(NamedTuple):
+    """An item of a FROM clause."""
+
+    name: str
+    columns: tuple[str, ...] = ()
+    complete: bool = False  # False where it may have more columns than we know of, as a function does.
+    table: TableName | None = None
+    merged: tuple[str, ...] | None = ()  # The columns of its JOIN ... USING; None for a natural join.
+
+
+def relation_name(node: exp.Table) -> TableName | None:
+    """The name as written, with an empty schema if it has none. None for a function."""
+    if not isinstance(node.this, exp.Identifier):
+        return None
+    return TableName(name_of(node.args.get("db")), name_of(node.this))
+
+
+def cte_named(table: exp.Table) -> exp.CTE | None:
+    """The CTE that a table name refers to. Without RECURSIVE, a CTE sees only those before it."""
+    written = relation_name(table)
+    if written is None or written.schema:
+        return None
+    child: exp.Expr = table
+    while parent := child.parent:
+        visible: list[exp.CTE] = []
+        if isinstance(parent, exp.With):
+            visible = parent.expressions if parent.recursive else parent.expressions[: child.index]
+        elif not isinstance(child, exp.With) and (clause := parent.args.get("with_")):
+            visible = clause.expressions
+        for cte in visible:
+            if name_of(cte.args["alias"]) == written.name:
+                return cte
+        child = parent
+    return None
+
+
+class Scopes:
+    """The sources of each SELECT in one query whose tables are qualified."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._sources: dict[int, list[Source]] = {}
+
+    def around(self, node: exp.Expr) -> Iterator[Source]:
+        """The sources of every enclosing SELECT, innermost first. PostgreSQL allows no more than these."""
+        while select := node.parent_select:
+            yield from self.of(select)
+            node = select
+
+    def of(self, select: exp.Select) -> list[Source]:
+        if id(select) not in self._sources:
+            self._sources[id(select)] = []  # A CTE that reads itself finds no sources, and so stays incomplete.
+            clause = select.args.get("from_")
+            self._sources[id(select)] = [*(self._item(clause.this) if clause else ()), *self._joined(select)]
+        return self._sources[id(select)]
+
+    def outputs(self, query: exp.Expr) -> Source:
+        while isinstance(query, exp.Subquery | exp.SetOperation):
+            query = query.this
+        if not isinstance(query, exp.Select):
+            return Source("")
+        names: list[str] = []
+        for item in query.expressions:
+            if item.is_star:
+                names += [column for _, column in self.starred(query, item) or [("", "")]]
+            elif isinstance(item, exp.Alias):
+                names.append(name_of(item.args["alias"]))
+            else:
+                names.append(name_of(item.this) if isinstance(item, exp.Column) else "")
+        return Source("", tuple(names), complete=all(names))
+
+    def starred(self, select: exp.Select, star: exp.Expr) -> list[tuple[str, str]] | None:
+        """The (source, column) pairs that `*` or `t.*` stands for, or None if we cannot tell."""
+        if not isinstance(star, exp.Star | exp.Column):
+            return None
+        only = name_of(star.args.get("table"))
+        sources = [source for source in self.of(select) if not only or source.name == only]
+        if not sources or not all(source.complete for source in sources):
+            return None
+        pairs: list[tuple[str, str]] = []
+        for source in sources:
+            merged = () if only else source.merged
+            if merged is None:
+                merged = tuple(column for _, column in pairs if column in source.columns)
+            pairs += [(source.name, column) for column in source.columns]
+            pairs = [("", column) for column in merged] + [pair for pair in pairs if pair[1] not in merged]
+        return pairs
+
+    def _joined(self, node: exp.Expr) -> Iterator[Source]:
+        for join in node.args.get("joins") or ():
+            merged = None if join.method == "NATURAL" else tuple(map(name_of, join.args.get("using") or ()))
+            first, *rest = self._item(join.this)
+            yield from (first._replace(merged=merged), *rest)
+        for lateral in node.args.get("laterals") or ():
+            yield from self._item(lateral)
+
+    def _item(self, node: exp.Expr) -> Iterator[Source]:
+        alias = node.args.get("alias")
+        source = Source("")
+        if isinstance(node, exp.Table) and (written := relation_name(node)):
+            source = Source(written.name)
+            if cte := cte_named(node):
+                source = _aliased(self.outputs(cte.this), cte.args["alias"])
+            elif table := self._catalog.tables.get(written):
+                source = Source(written.name, tuple(column.name for column in table.columns), True, written)
+        elif isinstance(node, exp.Subquery) and not alias and not isinstance(node.this, exp.Select | exp.SetOperation):
+            yield from (*self._item(node.this), *self._joined(node))  # A join in parentheses.
+            return
+        elif isinstance(node, exp.Subquery | exp.Lateral):
+            source = self.outputs(node.this)
+        yield _aliased(source, alias) if isinstance(alias, exp.TableAlias) else source
+        yield from self._joined(node)
+
+
+def _aliased(source: Source, alias: exp.TableAlias) -> Source:
+    names = tuple(map(name_of, alias.columns))
+    return source._replace(name=name_of(alias), columns=names + source.columns[len(names) :])

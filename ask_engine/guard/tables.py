@@ -1,0 +1,51 @@
+"""The rule on relations: each exists, may be read, and is named with its schema."""
+
+from sqlglot import exp
+
+from ask_engine.errors import NOT_ALLOWED, SYNTAX_ERROR, UNDEFINED_TABLE, DraftError
+from ask_engine.guard.allowed import CATALOGS
+from ask_engine.guard.draft import Draft, Policy, start_of
+from ask_engine.guard.scopes import cte_named, relation_name
+from ask_engine.lexer import Edit, quote_name
+from schema_sync.catalog import TableName
+
+
+def qualify_tables(draft: Draft, policy: Policy) -> Draft:
+    """Without its schema, a name could be captured by a temporary table or by a CTE of the caller's query."""
+    edits = []
+    for node in draft.tree.find_all(exp.Table):
+        if node.args.get("catalog") or isinstance(node.this, exp.Dot):
+            raise DraftError(f"the name {node.sql('postgres')} has too many parts", SYNTAX_ERROR)
+        written = relation_name(node)
+        if written is None or cte_named(node):
+            continue
+        name = written if written.schema else _look_up(written.name, policy)
+        _require_readable(name, written, policy)
+        if not written.schema:
+            start = start_of(node.this)
+            space = " " if draft.sql[start - 1].isalnum() else ""  # As in FROM"t".
+            edits.append(Edit(start, start, f"{space}{quote_name(name.schema, policy.catalog.keywords)}."))
+    return draft.edited(edits)
+
+
+def _look_up(name: str, policy: Policy) -> TableName:
+    for schema in policy.search_path:
+        if TableName(schema, name) in policy.catalog.tables:
+            return TableName(schema, name)
+    return TableName("pg_catalog" if name.startswith("pg_") else "", name)
+
+
+def _require_readable(name: TableName, written: TableName, policy: Policy) -> None:
+    if name in policy.readable.tables or name in CATALOGS:
+        return
+    shown = ".".join(filter(None, written))
+    if name in policy.catalog.tables or name.schema in ("ask", "information_schema") or name.schema.startswith("pg_"):
+        raise DraftError(f'reading "{shown}" is not allowed', NOT_ALLOWED, hint="Use only the listed tables.")
+    keywords = policy.catalog.keywords
+    alike = [
+        f"{quote_name(other.schema, keywords)}.{quote_name(other.name, keywords)}"
+        for other in policy.readable.tables
+        if other.name.lower() == name.name.lower()
+    ]
+    hint = f"Write it as {' or '.join(alike[:3])}." if alike else "Use only the listed tables."
+    raise DraftError(f'table "{shown}" does not exist', UNDEFINED_TABLE, hint=hint)

@@ -1,0 +1,104 @@
+"""What the engine keeps in schema ask: pins, the history, and facts for ask.status."""
+
+import asyncio
+from collections import deque
+
+import asyncpg
+import structlog
+
+from ask_engine.values import HistoryEntry, Pin
+from schema_sync.connections import Connection, Database
+from schema_sync.errors import IndexUnavailableError, NotInstalledError
+
+log = structlog.get_logger()
+
+_HISTORY_DELAY = 0.05  # Seconds in which entries gather into one write.
+_HISTORY_RETRY = 2.0
+_HISTORY_BACKLOG = 10_000
+_CONNECTIONS = 3
+
+_PIN = """
+    INSERT INTO ask.pinned AS old (key, role_name, search_path, question, hint, sql, model)
+    VALUES ($1, $2, $3, $4, $5, $6, $7)
+    ON CONFLICT (key) DO UPDATE SET sql = excluded.sql, model = excluded.model, pinned_at = now()
+    WHERE old.sql = $8
+    RETURNING sql
+"""
+_RECORD = f"""
+    INSERT INTO ask.history_log ({", ".join(HistoryEntry._fields)})
+    VALUES ({", ".join(f"${number + 1}" for number in range(len(HistoryEntry._fields)))})
+"""
+_STATE = """
+    INSERT INTO ask.facts (name, value) VALUES ($1, $2)
+    ON CONFLICT (name) DO UPDATE SET value = excluded.value, updated_at = now()
+"""
+
+
+class Store:
+    def __init__(self, url: str) -> None:
+        self._database = Database(url, _CONNECTIONS)
+        self._entries: deque[HistoryEntry] = deque(maxlen=_HISTORY_BACKLOG)
+        self._facts: dict[str, str] = {}
+        self._writer: asyncio.Task[None] | None = None
+
+    async def pinned(self, key: bytes) -> str | None:
+        async with self._database.connection() as connection:
+            sql: str | None = await connection.fetchval("SELECT sql FROM ask.pinned WHERE key = $1", key)
+        return sql
+
+    async def pin(self, pin: Pin, replacing: str | None) -> str:
+        who = pin.identity
+        async with self._database.connection() as connection:
+            stored: str | None = await connection.fetchval(
+                _PIN, pin.key, who.role, who.search_path, pin.question, pin.hint, pin.sql, pin.model, replacing
+            )
+        return stored or await self.pinned(pin.key) or pin.sql
+
+    def record(self, entry: HistoryEntry) -> None:
+        """Add to the history, off the answer's path."""
+        self._entries.append(entry)
+        self._write_soon()
+
+    def state(self, name: str, value: str) -> None:
+        self._facts[name] = value
+        self._write_soon()
+
+    async def close(self) -> None:
+        if self._writer:
+            await asyncio.wait([self._writer], timeout=_HISTORY_RETRY)
+            self._writer.cancel()
+        self._database.close()
+
+    def _write_soon(self) -> None:
+        if self._writer is None or self._writer.done():
+            self._writer = asyncio.create_task(self._write())
+
+    async def _write(self) -> None:
+        entries: list[HistoryEntry] = []
+        failing = False
+        while entries or self._entries or self._facts:
+            await asyncio.sleep(_HISTORY_RETRY if failing else _HISTORY_DELAY)
+            entries = entries or [self._entries.popleft() for _ in range(len(self._entries))]
+            facts = dict(self._facts)
+            try:
+                async with self._database.connection() as connection:
+                    await connection.executemany(_STATE, facts.items())
+                    await _insert(connection, entries)
+            except (NotInstalledError, IndexUnavailableError) as error:
+                if not failing:
+                    log.warning("could not write to schema ask; will keep trying", reason=str(error))
+                failing = True
+            else:
+                self._facts = dict(self._facts.items() - facts.items())
+                entries, failing = [], False
+
+
+async def _insert(connection: Connection, entries: list[HistoryEntry]) -> None:
+    try:
+        await connection.executemany(_RECORD, entries)
+    except asyncpg.DataError as error:  # Text that the database's encoding lacks must not hold up the rest.
+        if len(entries) == 1:
+            log.warning("could not record an ASK", sqlstate=error.sqlstate, role=entries[0].role_name)
+            return
+        for entry in entries:
+            await _insert(connection, [entry])

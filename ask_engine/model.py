@@ -1,0 +1,82 @@
+"""A language model behind any OpenAI-compatible endpoint."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import openai
+import structlog
+
+from ask_engine.errors import SYSTEM_ERROR, AskError
+from ask_engine.listing import count_tokens
+from ask_engine.values import Completion, Message
+
+log = structlog.get_logger()
+
+_REPLY_TOKENS = 1024
+_REASONING_TOKENS = 16_384
+
+
+class EndpointModel:
+    def __init__(self, url: str, name: str, api_key: str | None) -> None:
+        self.name = name
+        # No timeout here: keep-alives defeat one, so the caller's deadline cancels the request instead.
+        self._client = openai.AsyncOpenAI(base_url=url, api_key=api_key or "none", timeout=None)
+        # What this endpoint has shown that it accepts.
+        self._limit_name: str | None = "max_tokens"
+        self._limit = _REPLY_TOKENS
+        self._takes_temperature = True
+
+    async def complete(self, messages: Sequence[Message], temperature: float) -> Completion:
+        spent = 0
+        while True:
+            request: dict[str, Any] = {"model": self.name, "messages": [message._asdict() for message in messages]}
+            if self._limit_name:
+                request[self._limit_name] = self._limit
+            if self._takes_temperature:
+                request["temperature"] = temperature
+            try:
+                response = await self._client.chat.completions.create(**request)
+                choice = response.choices[0]
+                text = (choice.message.content or "").replace("\0", "").encode(errors="replace").decode()
+            except openai.BadRequestError as error:
+                if self._adapt(request, error.message):
+                    continue
+                raise _failure(error) from None
+            except (openai.OpenAIError, AttributeError, IndexError, TypeError, ValueError) as error:
+                raise _failure(error) from None  # The client does not check the form of a reply.
+            counted = response.usage.total_tokens if response.usage else None
+            spent += counted or round(sum(map(count_tokens, (text, *(message.content for message in messages)))))
+            truncated = choice.finish_reason == "length"
+            still_reasoning = not text.strip() or ("<think" in text and "</think" not in text)
+            if not (truncated and still_reasoning and request.get(self._limit_name or "") == _REPLY_TOKENS):
+                return Completion(text, spent, truncated)
+            self._limit = _REASONING_TOKENS
+
+    def _adapt(self, request: dict[str, Any], complaint: str) -> bool:
+        """Stop sending what the endpoint names in its complaint. False if it names nothing that we sent."""
+        if "max_tokens" in request and "max_tokens" in complaint:
+            self._limit_name = "max_completion_tokens"
+        elif "max_completion_tokens" in request and "max_completion_tokens" in complaint:
+            self._limit_name = None
+        elif "temperature" in request and "temperature" in complaint:
+            self._takes_temperature = False
+        else:
+            return False
+        return True
+
+
+def _failure(error: Exception) -> AskError:
+    """An endpoint's own words can quote the key, so neither the caller nor the log gets them."""
+    hint = "Check PGASK_MODEL_URL and PGASK_MODEL on the proxy."
+    if isinstance(error, openai.AuthenticationError | openai.PermissionDeniedError):
+        reason, hint = "the endpoint refused the key", "Check PGASK_API_KEY on the proxy."
+    elif isinstance(error, openai.RateLimitError):
+        reason, hint = "the endpoint's rate limit or quota is spent", "Ask again in a moment."
+    elif isinstance(error, openai.APIStatusError):
+        reason = f"the endpoint answered with status {error.status_code}"
+    elif isinstance(error, openai.APIConnectionError):
+        reason = "the connection failed"
+    else:
+        reason = "the endpoint's answer is not a chat completion"
+    log.warning("model call failed", reason=reason, code=getattr(error, "code", None))
+    return AskError(f"could not reach model: {reason}", SYSTEM_ERROR, hint=hint)

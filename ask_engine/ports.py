@@ -1,0 +1,41 @@
+"""The four ways in which the engine sees the world."""
+
+from collections.abc import Collection, Sequence
+from typing import Protocol
+
+from ask_engine.values import Completion, Message, Pin, Privileges, Probe
+from schema_sync.catalog import Catalog, Match, TableName
+
+
+class Caller(Protocol):
+    """The connection of whoever asks."""
+
+    async def privileges(self) -> Privileges: ...
+
+    async def probe(self, sql: str, run: bool = True) -> Probe:
+        """Plan the query read-only and, if `run` is set, run it for a bounded time."""
+
+
+class Model(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    async def complete(self, messages: Sequence[Message], temperature: float) -> Completion: ...
+
+
+class Index(Protocol):
+    @property
+    def latest(self) -> Catalog | None:
+        """The last snapshot, which may trail a DDL by a moment."""
+
+    async def current(self) -> Catalog:
+        """A snapshot that holds every committed DDL."""
+
+    async def nearest(self, text: str, tables: Collection[TableName], limit: int) -> list[Match]: ...
+
+
+class Memory(Protocol):
+    async def pinned(self, key: bytes) -> str | None: ...
+
+    async def pin(self, pin: Pin, replacing: str | None) -> str:
+        """Store the pin unless another proxy was quicker, and return the SQL that now stands."""

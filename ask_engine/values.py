@@ -1,0 +1,121 @@
+"""What goes into the engine and what comes out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from ask_engine.errors import INVALID_PARAMETER, LIMIT_EXCEEDED, AskError
+from schema_sync.catalog import TableName
+
+MAX_QUESTION_LENGTH = 4000
+
+Path = Literal["pinned", "single"]
+Privileges = Mapping[TableName, frozenset[str] | None]  # The readable columns of each table; None stands for all.
+
+
+@dataclass(frozen=True, slots=True)
+class Identity:
+    """Who is asking, as their own connection reports it."""
+
+    database: str
+    role: str
+    search_path: tuple[str, ...]
+    settings: Mapping[str, str] = field(default_factory=dict)  # The ask.* settings that are set, without the prefix.
+
+
+class OutputColumn(NamedTuple):
+    name: str
+    type: str
+
+
+@dataclass(frozen=True, slots=True)
+class Question:
+    text: str
+    arguments: int = 0  # With arguments, $1 to $n in the text stand for values that the engine never sees.
+    shape: tuple[OutputColumn, ...] = ()  # The column list of an ask() call.
+
+    def __post_init__(self) -> None:
+        if len(self.text) > MAX_QUESTION_LENGTH:
+            raise question_too_long()
+        if not self.text.strip():
+            raise AskError(
+                "cannot answer an empty question", INVALID_PARAMETER, hint="Write the question between the quotes."
+            )
+
+
+def question_too_long() -> AskError:
+    return AskError(
+        f"cannot answer a question of more than {MAX_QUESTION_LENGTH} characters",
+        LIMIT_EXCEEDED,
+        hint="Shorten the question.",
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """SQL that passed the guard, or a reply to small talk with SQL that selects it."""
+
+    sql: str
+    path: Path
+    model_calls: int = 0
+    tokens: int = 0
+    small_talk: bool = False
+    empty: bool = False  # The probe found no rows.
+
+
+class Verdict(IntEnum):
+    ROWS = 1
+    EMPTY = 0
+    ERROR = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    verdict: Verdict
+    columns: tuple[str, ...] = ()
+    sqlstate: str = ""
+    message: str = ""
+    parsed: bool = True  # An error that comes after parsing may quote stored values.
+
+
+class Message(NamedTuple):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    text: str
+    tokens: int
+    truncated: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Pin:
+    key: bytes
+    identity: Identity
+    question: str
+    hint: str
+    sql: str
+    model: str
+
+
+class HistoryEntry(NamedTuple):
+    """A row of ask.history_log."""
+
+    asked_at: datetime
+    role_name: str
+    login_name: str
+    client_address: str
+    application_name: str
+    question: str
+    sql: str | None
+    path: str | None
+    outcome: str
+    sqlstate: str | None
+    row_count: int | None
+    model_calls: int
+    tokens: int
+    ms: float
