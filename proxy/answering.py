@@ -1,0 +1,205 @@
+"""The work on an ASK before and after its SQL runs: get the answers, tell the client, keep the history."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Protocol
+
+from ask_engine.errors import CANCELED, FEATURE_NOT_SUPPORTED, INVALID_PARAMETER, SYSTEM_ERROR, AskError
+from ask_engine.ports import Caller
+from ask_engine.values import Answer, HistoryEntry, Identity, Question
+from proxy import messages as wire
+from proxy.caller import ConnectionCaller, Who, identify
+from proxy.calls import Call
+from proxy.encodings import Reading
+from proxy.rewriting import rewrite
+from proxy.scanner import Statement
+from proxy.server_side import Reply, ServerSide
+from proxy.settings import ProxySettings
+from proxy.tracking import Plan
+from proxy.transaction import Transaction
+
+_IDLE_SHARE = 0.8  # Of the time after which the server would end an idle connection.
+
+
+class Answerer(Protocol):
+    """The engines of all databases."""
+
+    async def answer(self, question: Question, identity: Identity, caller: Caller) -> Answer: ...
+
+    async def explain_empty(self, sql: str, identity: Identity, caller: Caller) -> str: ...
+
+    def record(self, database: str, entry: HistoryEntry) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """The first Execute of a plan with answers."""
+
+    plan: Plan
+    started: float
+    role: Reply
+    reply: Reply
+
+
+class Answering:
+    def __init__(
+        self,
+        server: ServerSide,
+        client: asyncio.Transport,
+        answerer: Answerer,
+        settings: ProxySettings,
+        cancel_query: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._server = server
+        self._client = client
+        self._transaction = Transaction(server)
+        self._answerer = answerer
+        self._settings = settings
+        self._cancel_query = cancel_query
+        self._clock: asyncio.Timeout | None = None
+        self._canceled = False
+
+    def cancel(self) -> bool:
+        """Stop the engine's work. False if it has none, so that the server is the one to stop."""
+        if self._clock is None:
+            return False
+        if not self._clock.expired():
+            self._canceled = True
+            self._clock.reschedule(0)
+        return True
+
+    async def plan(self, sql: str, statement: Statement, scanned_as: Reading) -> Plan:
+        started, answers, who = time.monotonic(), list[Answer](), None
+        try:
+            async with self._deadline() as shorten:
+                await self._transaction.keep_batch_open()
+                who = await identify(self._transaction, self._server)
+                shorten(who)
+                require_same_reading(sql, scanned_as, self._server.state.reading)
+                for call in statement.calls:
+                    answers.append(await self._answer(call, who))
+        except AskError as error:
+            if who:
+                failed = Answer("", "single", error.model_calls, error.tokens)
+                question = statement.calls[len(answers)].question
+                self._record(who, who.identity.role, question, failed, time.monotonic() - started, error.sqlstate)
+            raise
+        text = rewrite(sql, statement, answers, self._server.state.reading)
+        return Plan(statement, text, tuple(answers), who, time.monotonic() - started)
+
+    async def _answer(self, call: Call, who: Who) -> Answer:
+        question = call.question
+        caller = ConnectionCaller(self._server, self._settings.probe_timeout, question.arguments, question.shape)
+        answer = await self._answerer.answer(question, who.identity, caller)
+        if answer.small_talk and call.form == "table":
+            raise AskError(
+                "cannot answer small talk with a table", INVALID_PARAMETER, hint="Ask a question about the data."
+            )
+        return answer
+
+    @asynccontextmanager
+    async def _deadline(self) -> AsyncIterator[Callable[[Who], None]]:
+        seconds, hint = self._settings.deadline, "Ask again, or have PGASK_DEADLINE raised on the proxy."
+        self._canceled = False
+
+        def shorten(who: Who) -> None:
+            nonlocal seconds, hint
+            if 0 < who.idle_limit * _IDLE_SHARE < seconds and not (self._canceled or clock.expired()):
+                seconds, hint = who.idle_limit * _IDLE_SHARE, "The connection's idle timeout allows no longer wait."
+                clock.reschedule(asyncio.get_running_loop().time() + seconds)
+
+        try:
+            async with asyncio.timeout(seconds) as clock:
+                self._clock = clock
+                yield shorten
+            if self._canceled:  # It came in the very moment that the work ended.
+                raise TimeoutError
+        except TimeoutError:
+            if self._canceled:
+                raise AskError("canceling statement due to user request", CANCELED) from None
+            raise AskError(f"could not answer: timed out after {seconds:g} s", SYSTEM_ERROR, hint=hint) from None
+        finally:
+            self._clock = None
+            if self._server.busy and not self._client.is_closing():  # A probe was cut short.
+                await self._cancel_query()
+                await self._server.settle()
+
+    def announcement(self, plan: Plan) -> bytes:
+        """The notices that show each answer's SQL."""
+        return b"".join(
+            self._notice(f"pgask ({answer.path}): {answer.sql}")
+            for call, answer in zip(plan.statement.calls, plan.answers, strict=True)
+            if plan.who and plan.who.wants_notices and call.form != "ask sql" and not answer.small_talk
+        )
+
+    async def conclude(self, run: Run) -> None:
+        """Write the history and, if an answer is empty, say why."""
+        plan, error, state = run.plan, run.role.error or run.reply.error, self._server.state
+        if plan.who is None or not (error or run.reply.succeeded):  # It was skipped, after an earlier error.
+            return
+        seconds = time.monotonic() - run.started + (0 if plan.has_run else plan.seconds)
+        role = run.role.value.decode(errors="replace") or plan.who.identity.role
+        count = run.reply.tag.rpartition(b" ")[2]
+        rows = int(count) if count.isdigit() else None
+        first, plan.has_run = not plan.has_run, True
+        for call, answer in zip(plan.statement.calls, plan.answers, strict=True):
+            spent = answer if first else Answer(answer.sql, answer.path, small_talk=answer.small_talk)
+            self._record(plan.who, role, call.question, spent, seconds, error.get("C", b"").decode(), rows)
+            empty = rows == 0 if call.form == "ask" else call.form == "table" and first and answer.empty
+            if empty and plan.who.wants_notices and not (error or state.skipping or state.status == wire.FAILED):
+                await self._explain_empty(plan.who, answer)
+
+    async def _explain_empty(self, who: Who, answer: Answer) -> None:
+        reason = "The query matches nothing."
+        # The rows are out, so a failure here must not fail the statement.
+        with suppress(AskError):
+            async with self._deadline():
+                caller = ConnectionCaller(self._server, self._settings.probe_timeout)
+                reason = await self._answerer.explain_empty(answer.sql, who.identity, caller)
+        hint = "If you expected rows, correct the question."
+        self._client.write(self._notice(f"pgask: the answer is empty. {reason}", hint))
+
+    def _notice(self, message: str, hint: str = "") -> bytes:
+        return wire.report("NOTICE", "00000", message, "", hint, self._server.state.reading.codec)
+
+    def _record(
+        self,
+        who: Who,
+        role: str,
+        question: Question,
+        answer: Answer,
+        seconds: float,
+        sqlstate: str,
+        rows: int | None = None,
+    ) -> None:
+        entry = HistoryEntry(
+            asked_at=datetime.now(UTC) - timedelta(seconds=seconds),
+            role_name=role,
+            login_name=who.login,
+            client_address=(self._client.get_extra_info("peername") or ("",))[0],
+            application_name=self._server.state.parameters.get("application_name", ""),
+            question=question.text,
+            sql=answer.sql or None,
+            path=answer.path if answer.sql else None,
+            outcome="error" if sqlstate else "reply" if answer.small_talk else "empty" if rows == 0 else "rows",
+            sqlstate=sqlstate or None,
+            row_count=rows,
+            model_calls=answer.model_calls,
+            tokens=answer.tokens,
+            ms=seconds * 1000,
+        )
+        self._answerer.record(who.identity.database, entry)
+
+
+def require_same_reading(sql: str, scanned_as: Reading, now: Reading) -> None:
+    """The server reports a changed setting only at the end of a batch, so our scan may have read the text wrongly."""
+    if scanned_as != now and (not sql.isascii() or "\\" in sql):
+        raise AskError(
+            "cannot change client_encoding or standard_conforming_strings in one batch with an ASK",
+            FEATURE_NOT_SUPPORTED,
+            hint="Send the SET on its own first.",
+        )

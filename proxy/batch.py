@@ -1,0 +1,91 @@
+"""The client's current batch, while we take part in it: pass its messages on, run answers, and end or fail it."""
+
+import time
+from collections.abc import Callable
+
+from ask_engine.errors import AskError
+from proxy import messages as wire
+from proxy.answering import Answering, Run
+from proxy.client_side import ClientSide
+from proxy.server_side import EVERYTHING, Reply, ServerSide
+from proxy.tracking import Plan, Portal, Tracker
+from proxy.transaction import Transaction
+
+_EXTENDED = (wire.PARSE, wire.BIND, wire.DESCRIBE, wire.EXECUTE, wire.CLOSE)
+
+
+class Batch:
+    def __init__(
+        self, client: ClientSide, server: ServerSide, tracker: Tracker, answering: Answering, run_timeout: float
+    ) -> None:
+        self.client = client
+        self.server = server
+        self.state = server.state
+        self.tracker = tracker
+        self.answering = answering
+        self.transaction = Transaction(server)
+        self._run_timeout = run_timeout
+        self._runs: list[Run] = []  # Sent, but not yet concluded.
+
+    async def follow(self, message: wire.Message, plan: Plan | None = None) -> Reply:
+        """Send on one of the client's own requests, and keep track of its reply."""
+        locate = plan.text.original_position if plan else None
+        reply = self.server.request(bytes(message), 1 if message.tag in _EXTENDED else "query", EVERYTHING, locate)
+        await self.client.pass_rest()
+        return reply
+
+    async def pass_on(self, message: wire.Message) -> None:
+        """Send on a message that is none of ours."""
+        await self.settle()
+        if not self.state.promoted:
+            self.state.sent(message.tag)
+        elif not self.state.skipping and message.tag in (wire.EXECUTE, wire.QUERY, wire.FUNCTION_CALL):
+            await self.follow(message)
+            await self.server.settle()  # It may be a BEGIN or a COMMIT, which takes the block out of our hands.
+            if message.tag != wire.EXECUTE:
+                await self.finish()
+            return
+        self.server.transport.write(bytes(message))
+        await self.client.pass_rest()
+
+    async def run_answer(self, portal: Portal, send: Callable[[], Reply]) -> Reply:
+        """Send the requests that run an answer or fetch from it: read-only, and under the time limit."""
+        command = portal.plan.statement.command
+        first = not portal.started and command not in ("fetch", "move")
+        plan, portal.started = self.tracker.answer_behind(portal.plan) or portal.plan, True
+        if self._runs:  # Keep each notice next to its rows.
+            await self.settle()
+        await self.transaction.open_block()
+        with self.transaction.read_only(None if command == "declare" else self._run_timeout) as role:
+            reply = send()
+        if first:
+            role.then = self.answering.announcement(plan)
+            self._runs.append(Run(plan, time.monotonic(), role, reply))
+        return reply
+
+    def require_block_for_cursor(self, command: str) -> None:
+        """Our own block would hide from the server that a cursor is about to vanish with it."""
+        if command == "declare" and (self.state.block is False or self.state.promoted):
+            raise AskError("DECLARE CURSOR can only be used in transaction blocks", "25P01")
+
+    async def settle(self) -> None:
+        await self.server.settle()
+        while self._runs:
+            await self.answering.conclude(self._runs.pop(0))
+
+    async def finish(self) -> None:
+        await self.transaction.finish()
+        await self.settle()
+        if self.state.promoted:  # A probe of an empty answer was cut short.
+            await self.transaction.finish()
+        self.client.transport.write(wire.frame(wire.READY, bytes([self.state.status])))
+
+    async def fail(self, error: AskError, *, simple: bool) -> None:
+        await self.server.settle()
+        state = self.state
+        if not state.skipping and not (simple and state.block is False and not state.worked):
+            await self.transaction.abort()
+        fields = (error.sqlstate, error.message, error.detail, error.hint)
+        self.client.transport.write(wire.report("ERROR", *fields, codec=state.reading.codec))
+        if simple:
+            await self.finish()

@@ -1,0 +1,105 @@
+"""The caller's own connection, as the engine sees it: who is asking, what they may read, and probes."""
+
+import json
+import re
+import time
+from dataclasses import dataclass
+
+from ask_engine.errors import CANCELED, AskError
+from ask_engine.settings import Options
+from ask_engine.values import Identity, OutputColumn, Privileges, Probe, Verdict
+from proxy import messages as wire
+from proxy.rewriting import shaped
+from proxy.server_side import OURS, ServerSide
+from proxy.transaction import Transaction, limit
+from schema_sync.catalog import TableName
+
+_PROBED_ROWS = 1000
+_LOCK_WAIT = 3.0  # Seconds. A probe that waits for a lock makes others queue behind it.
+_UNDEFINED_TYPE = b"42704"
+_SECONDS = {"": 0.001, "ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86_400}
+_SETTINGS = (
+    "client_min_messages",
+    "idle_session_timeout",
+    "idle_in_transaction_session_timeout",
+    *(f"ask.{name}" for name in Options.model_fields),
+)
+
+# The caller owns the search path, so every name and operator here has its schema. Results are always UTF-8.
+_IDENTITY = f"""SELECT pg_catalog.convert_to(pg_catalog.json_build_array(
+pg_catalog.current_database(), CURRENT_USER, SESSION_USER, pg_catalog.current_schemas(false),
+{", ".join(f"pg_catalog.current_setting('{name}', true)" for name in _SETTINGS)})::pg_catalog.text, 'UTF8')"""
+_PRIVILEGES = """
+SELECT pg_catalog.convert_to(pg_catalog.json_agg(pg_catalog.json_build_array(n.nspname, c.relname,
+    CASE WHEN NOT pg_catalog.has_table_privilege(c.oid, 'SELECT') THEN ARRAY(
+        SELECT a.attname FROM pg_catalog.pg_attribute a
+        WHERE a.attrelid OPERATOR(pg_catalog.=) c.oid AND pg_catalog.has_column_privilege(c.oid, a.attnum, 'SELECT')
+    ) END))::pg_catalog.text, 'UTF8')
+FROM pg_catalog.pg_class c JOIN pg_catalog.pg_namespace n ON n.oid OPERATOR(pg_catalog.=) c.relnamespace
+WHERE c.relkind OPERATOR(pg_catalog.=) ANY ('{r,v,m,f,p}') AND NOT c.relispartition
+    AND pg_catalog.has_schema_privilege(n.oid, 'USAGE') AND pg_catalog.has_any_column_privilege(c.oid, 'SELECT')
+"""
+
+
+@dataclass(frozen=True, slots=True)
+class Who:
+    identity: Identity
+    login: str
+    wants_notices: bool
+    idle_limit: float  # Seconds of silence after which the server would end the connection; zero for never.
+
+
+async def identify(transaction: Transaction, server: ServerSide) -> Who:
+    database, role, login, schemas, level, idle, idle_in_block, *values = json.loads(await transaction.fetch(_IDENTITY))
+    search_path = tuple(schema for schema in schemas if not schema.startswith("pg_temp_"))
+    settings = {name: value for name, value in zip(Options.model_fields, values, strict=True) if value}
+    number, unit = re.findall(r"(\d+)(\w*)", idle_in_block if server.state.block else idle)[0]
+    identity = Identity(database, role, search_path, settings)
+    return Who(identity, login, level not in ("warning", "error"), int(number) * _SECONDS[unit])
+
+
+class ConnectionCaller:
+    """The caller of one question, whose arguments and column list every probe takes into account."""
+
+    def __init__(
+        self, server: ServerSide, timeout: float, arguments: int = 0, shape: tuple[OutputColumn, ...] = ()
+    ) -> None:
+        self._server = server
+        self._transaction = Transaction(server)
+        self._timeout = timeout
+        self._arguments = arguments
+        self._shape = shape
+
+    async def privileges(self) -> Privileges:
+        rows = json.loads(await self._transaction.fetch(_PRIVILEGES) or "[]")
+        return {TableName(schema, name): None if some is None else frozenset(some) for schema, name, some in rows}
+
+    async def probe(self, sql: str, run: bool = True) -> Probe:
+        server, reading = self._server, self._server.state.reading
+        run = run and not self._arguments  # Their values are not known yet.
+        sql = reading.spell(sql)
+        tested = shaped(sql, self._shape)
+        if run:  # No row leaves the server, yet each is computed whole.
+            tested = f"SELECT pg_catalog.count(q.*) FROM (SELECT * FROM ({tested}) AS a LIMIT {_PROBED_ROWS}) AS q"
+        forget = wire.close(b"S", OURS)
+        started = time.monotonic()
+        with self._transaction.trial(_LOCK_WAIT) as fence:
+            # Parse takes only one statement, and waits for the locks before the clock starts.
+            parsed = typed = server.request(wire.parse(OURS, reading.encode(sql)) + wire.describe(b"S", OURS), 2)
+            if run:
+                fence.append(server.run(f"SELECT {limit('statement_timeout', self._timeout)}".encode()))
+            if tested != sql:
+                typed = server.request(forget + wire.parse(OURS, reading.encode(tested)), 2)
+            # Bind plans the query and checks the caller's privileges.
+            ran = server.request(wire.bind(OURS, nulls=self._arguments) + wire.execute(OURS) * run, 1 + run)
+        await server.settle()
+        outlasted = time.monotonic() - started >= self._timeout
+        self._transaction.require(*(reply for reply in fence if reply.error))
+        columns = tuple(name.decode(reading.codec, "replace") for name in parsed.columns)
+        error = parsed.error or typed.error or ran.error
+        if not error or (run and outlasted and error["C"].decode() == CANCELED and parsed.succeeded):
+            return Probe(Verdict.EMPTY if ran.value == b"0" else Verdict.ROWS, columns)
+        message, sqlstate = error.get("M", b"").decode(reading.codec, "replace"), error["C"].decode()
+        if parsed.succeeded and typed.error.get("C") == _UNDEFINED_TYPE:
+            raise AskError(message, sqlstate, hint="Check the types in the column list of ask().")
+        return Probe(Verdict.ERROR, columns, sqlstate, message, parsed=not (parsed.error or typed.error))

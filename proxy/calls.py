@@ -1,0 +1,148 @@
+"""Read one `ASK 'q'` or `ask('q', ...) AS t(...)` from a statement's tokens."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from ask_engine.errors import FEATURE_NOT_SUPPORTED, SYNTAX_ERROR, AskError
+from ask_engine.lexer import Token, closing, string_value
+from ask_engine.values import OutputColumn, Question
+
+_INVALID_TEXT = "22021"
+_USAGE = "Write ASK 'your question', with the question in single quotes."
+_TABLE_FORM = "SELECT * FROM ask('your question')"
+# Words that may follow a table, and so are not its alias.
+_AFTER_TABLE = frozenset(
+    {"cross", "except", "fetch", "for", "full", "group", "having", "inner", "intersect", "join", "left", "limit"}
+    | {"natural", "offset", "on", "order", "returning", "right", "tablesample", "union", "using", "where", "window"}
+    | {"with"}
+)
+
+
+class Argument(NamedTuple):
+    text: str
+    constant: bool  # A lone literal or bind parameter, which takes its type from where it is put.
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    form: Literal["ask", "ask sql", "table"]
+    start: int  # The text from start to end gives way to the answer's SQL.
+    end: int
+    question: Question
+    arguments: tuple[Argument, ...] = ()
+    alias: str = ""  # What to name the subquery, where the text after `end` does not.
+    lateral: bool = False
+
+
+def read_statement_form(tokens: list[Token], index: int, standard_strings: bool) -> Call:
+    end = closing(tokens, index - 1) if index and tokens[index - 1].key == "(" else len(tokens)
+    rest = tokens[index + 1 : end]
+    wants_sql = bool(rest) and rest[0].key == "sql"
+    rest = rest[wants_sql:]
+    if not rest:
+        raise AskError("syntax error: ASK has no question", SYNTAX_ERROR, hint=_USAGE)
+    question = Question(_question_text(rest[0], standard_strings))
+    if len(rest) > 1:
+        raise _syntax_error(rest[1], f"Double any quote in the question. To add clauses, write {_TABLE_FORM}.")
+    return Call("ask sql" if wants_sql else "ask", tokens[index].start, rest[0].end, question)
+
+
+def read_table_form(sql: str, tokens: list[Token], index: int, standard_strings: bool) -> Call:
+    last = closing(tokens, index + 1)
+    if last == len(tokens):
+        raise _syntax_error(tokens[-1], f"Write {_TABLE_FORM}.")
+    question, *values = _items(tokens, index + 1)
+    if len(question) > 1 or question[0].kind != "string":
+        raise _not_constant()
+    arguments = tuple(Argument(_text(sql, value), _is_constant(value)) for value in values)
+    last, alias, shape = _read_alias(sql, tokens, last)
+    return Call(
+        "table",
+        tokens[index].start,
+        tokens[last].end,
+        Question(_question_text(question[0], standard_strings), len(arguments), shape),
+        arguments,
+        alias,
+        lateral=tokens[index - 1].key == "lateral",
+    )
+
+
+def _read_alias(sql: str, tokens: list[Token], last: int) -> tuple[int, str, tuple[OutputColumn, ...]]:
+    """A list of typed columns is ours to consume, since a subquery cannot take one. Any other alias stays."""
+    keys = [token.key for token in tokens[last + 1 : last + 4]] + [";"] * 3
+    if keys[:2] == ["with", "ordinality"]:
+        raise AskError(
+            "cannot use WITH ORDINALITY on ask()", FEATURE_NOT_SUPPORTED, hint="Select row_number() OVER () instead."
+        )
+    position, alias = last + 1 + (keys[0] == "as"), "ask"
+    if keys[0] != "as" and (keys[0] == ";" or keys[0] in _AFTER_TABLE or not tokens[position].is_name):
+        return last, alias, ()
+    if position < len(tokens) and tokens[position].is_name:
+        position, alias = position + 1, tokens[position].text
+    if position >= len(tokens) or tokens[position].key != "(" or closing(tokens, position) == len(tokens):
+        return last, "", ()
+    columns = _items(tokens, position)
+    if all(len(column) == 1 for column in columns):
+        return last, "", ()
+    for column in columns:
+        if len(column) == 1 or not column[0].is_name:
+            raise _syntax_error(column[0], "Give every column of the list a name and a type.")
+    shape = tuple(OutputColumn(column[0].name, _text(sql, column[1:])) for column in columns)
+    return closing(tokens, position), alias, shape
+
+
+def _items(tokens: list[Token], opening: int) -> list[list[Token]]:
+    """The items of a list in parentheses."""
+    items: list[list[Token]] = [[]]
+    depth, last = 0, closing(tokens, opening)
+    for token in tokens[opening + 1 : last]:
+        depth += {"(": 1, "[": 1, ")": -1, "]": -1}.get(token.key, 0)
+        if token.key == "," and not depth:
+            items.append([])
+        else:
+            items[-1].append(token)
+    if not all(items):
+        raise _syntax_error(tokens[last], f"Write {_TABLE_FORM}.")
+    return items
+
+
+def _text(sql: str, tokens: list[Token]) -> str:
+    return sql[tokens[0].start : tokens[-1].end]
+
+
+def _is_constant(tokens: list[Token]) -> bool:
+    while len(tokens) > 2 and tokens[0].key == "(" and tokens[-1].key == ")":
+        tokens = tokens[1:-1]
+    return len(tokens) == 1 and (tokens[0].kind in ("string", "number", "parameter") or tokens[0].key == "null")
+
+
+def _question_text(token: Token, standard_strings: bool) -> str:
+    if token.kind == "parameter":
+        raise _not_constant()
+    if token.kind != "string" or token.text[0] in "BbXx":
+        raise _syntax_error(token, _USAGE)
+    try:
+        text = string_value(token.text, standard_strings=standard_strings)
+        if b"\0" not in text.encode():
+            return text
+    except ValueError:
+        pass
+    raise AskError(
+        "invalid byte sequence or escape in the question",
+        _INVALID_TEXT,
+        hint="Check that client_encoding names the encoding that the client sends, or set it to UTF8.",
+    )
+
+
+def _not_constant() -> AskError:
+    return AskError(
+        "cannot ask a question that is not a string constant",
+        FEATURE_NOT_SUPPORTED,
+        detail="The columns of a result must be known before any value is bound.",
+        hint="Write the question out and pass only its values: SELECT * FROM ask('orders since $1', $1).",
+    )
+
+
+def _syntax_error(token: Token, hint: str) -> AskError:
+    what = "unterminated quoted text" if token.kind == "unterminated" else "syntax error"
+    return AskError(f'{what} at or near "{" ".join(token.text[:40].split())}"', SYNTAX_ERROR, hint=hint)

@@ -1,0 +1,74 @@
+"""ASK in the extended protocol. The SQL goes into the client's own Parse, and the server does the rest."""
+
+from ask_engine.errors import SYNTAX_ERROR, AskError
+from proxy import messages as wire
+from proxy.batch import Batch
+from proxy.plans import read_plans
+from proxy.server_side import EVERYTHING, Reply
+from proxy.tracking import Portal
+
+
+async def handle_parse(batch: Batch, message: wire.Message) -> None:
+    name, raw = message.strings(2)
+    reading = batch.state.reading
+    sql, plans = await read_plans(raw, message, batch)
+    plan = plans[0] if len(plans) == 1 else None
+    if not any(plan.statement.calls for plan in plans):
+        reply = await batch.follow(message)
+    elif plan is None:
+        raise AskError("cannot insert multiple commands into a prepared statement", SYNTAX_ERROR)
+    else:
+        plan = await batch.answering.plan(sql, plan.statement, reading)
+        parameter_types = message.body[len(name) + len(raw) + 2 :]
+        request = wire.parse(name, batch.state.reading.encode(plan.text.sql), parameter_types)
+        reply = batch.server.request(request, 1, EVERYTHING, plan.text.original_position)
+    await batch.server.settle()
+    if reply.succeeded:
+        batch.tracker.set_statement(name, plan)
+
+
+async def handle_bind(batch: Batch, message: wire.Message) -> None:
+    name, statement = message.strings(2)
+    plan = batch.tracker.statement(statement)
+    if plan and batch.tracker.answer_behind(plan):
+        batch.require_block_for_cursor(plan.statement.command)
+        await batch.transaction.open_block()
+        with batch.transaction.read_only(None):  # Planning can call functions.
+            await batch.follow(message, plan)
+    else:
+        reply = await batch.follow(message)
+        if batch.tracker.portal(name):  # It stays an answer's portal unless this one does replace it.
+            await batch.server.settle()
+            if not reply.succeeded:
+                return
+    batch.state.worked = True
+    batch.tracker.set_portal(name, Portal(plan) if plan else None)
+
+
+async def handle_describe(batch: Batch, message: wire.Message) -> None:
+    await batch.follow(message)
+
+
+async def handle_execute(batch: Batch, message: wire.Message) -> None:
+    portal = batch.tracker.portal(message.strings(1)[0])
+    if portal is None or not batch.tracker.matters(portal.plan):
+        await batch.pass_on(message)
+        return
+    plan = portal.plan
+
+    def send() -> Reply:
+        return batch.server.request(bytes(message), 1, EVERYTHING, plan.text.original_position)
+
+    reply = await batch.run_answer(portal, send) if batch.tracker.answer_behind(plan) else send()
+    if plan.statement.name or not plan.answers:
+        await batch.server.settle()
+        if reply.succeeded:
+            batch.tracker.ran(plan)
+
+
+async def handle_close(batch: Batch, message: wire.Message) -> None:
+    reply = await batch.follow(message)
+    await batch.server.settle()
+    if reply.succeeded:
+        forget = batch.tracker.set_statement if message.body[:1] == b"S" else batch.tracker.set_portal
+        forget(message.strings(1, start=1)[0], None)

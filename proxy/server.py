@@ -1,0 +1,143 @@
+"""Accept clients, and see each through startup and login to its session."""
+
+import asyncio
+import socket
+from contextlib import ExitStack
+
+import structlog
+
+from proxy import messages as wire
+from proxy.answering import Answerer
+from proxy.channel import Channel, Splice
+from proxy.login import Login, Refusal
+from proxy.session import Session
+from proxy.settings import ProxySettings
+from proxy.startup import Certificate, Packet, negotiate, read_packet
+from proxy.upstream import Upstream, split_address
+
+log = structlog.get_logger()
+
+DEFAULT_PORT = 6543
+_BACKLOG = 1024
+_ACCEPT_PAUSE = 0.2  # Seconds to wait when we are out of file descriptors.
+_FALSE = ("false", "off", "no", "0")
+
+
+class Proxy:
+    def __init__(self, settings: ProxySettings, upstream: Upstream, answerer: Answerer) -> None:
+        """Starts to listen. Raises ValueError or OSError for an address or a certificate that cannot be used."""
+        self._settings = settings
+        self._upstream = upstream
+        self._answerer = answerer
+        self._certificate = _load_certificate(settings)
+        self._sessions: dict[bytes, Session] = {}  # By cancel key.
+        self._arriving: set[asyncio.Task[None]] = set()
+        host, port = split_address(settings.listen, DEFAULT_PORT)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        self._listener = socket.create_server((host, port), family=family, backlog=_BACKLOG)
+        self._listener.setblocking(False)
+        self.address: tuple[str, int] = self._listener.getsockname()[:2]
+
+    async def serve(self) -> None:
+        """Accept clients until cancelled."""
+        try:
+            while True:
+                try:
+                    sock, peer = await asyncio.get_running_loop().sock_accept(self._listener)
+                except OSError as error:
+                    log.warning("could not accept a connection", reason=str(error))
+                    await asyncio.sleep(_ACCEPT_PAUSE)
+                    continue
+                task = asyncio.create_task(self._admit(sock, peer))
+                self._arriving.add(task)
+                task.add_done_callback(self._arriving.discard)
+        finally:
+            self._listener.close()
+            for task in self._arriving:
+                task.cancel()
+            for session in list(self._sessions.values()):
+                session.close()
+
+    async def _admit(self, sock: socket.socket, peer: tuple[str, int]) -> None:
+        client = None
+        with ExitStack() as unless_admitted:
+            try:
+                async with asyncio.timeout(self._settings.startup_timeout):
+                    unless_admitted.callback(sock.close)
+                    sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+                    client = await negotiate(sock, self._certificate)
+                    unless_admitted.pop_all()  # The socket is now its transport's to close.
+                    unless_admitted.callback(client.transport.close)
+                    packet = await read_packet(client)
+                if packet.code == wire.CANCEL_REQUEST:
+                    await self._cancel(packet.body)
+                    return
+                async with asyncio.timeout(self._settings.login_timeout):
+                    server = await self._connect(client)
+                    unless_admitted.callback(server.transport.close)
+                    if await self._log_in(client, server, packet):
+                        unless_admitted.pop_all()
+            except EOFError:  # Health checks leave early, and so does psql before it prompts for a password.
+                log.debug("a connection ended before its login", client=peer)
+            except (Refusal, wire.ProtocolError, OSError) as error:
+                refusal = _as_refusal(error)
+                log.warning("closed a connection", reason=refusal.message, client=peer)
+                if client and not client.transport.is_closing():
+                    client.write(wire.report("FATAL", refusal.sqlstate, refusal.message, hint=refusal.hint))
+
+    async def _cancel(self, key: bytes) -> None:
+        session = self._sessions.get(key)
+        if not (session and session.cancel_thinking()):  # The key may be that of another proxy's session.
+            await self._upstream.cancel(key)
+
+    async def _connect(self, client: Channel) -> Channel:
+        if self._settings.require_tls and not client.encrypted:
+            raise Refusal("cannot accept a connection without TLS", "Connect with sslmode=require.")
+        try:
+            return await self._upstream.connect()
+        except (OSError, EOFError) as error:
+            reason = str(error) or "it closed the connection"
+            raise Refusal(f"could not connect to the server: {reason}", sqlstate="08006") from None
+
+    async def _log_in(self, client: Channel, server: Channel, packet: Packet) -> bool:
+        parameters, ours = packet.parameters, self._certificate.der if self._certificate else None
+        server.write(wire.startup_packet(*packet))
+        login = Login(client, server, parameters.get("user", ""), self._settings, ours)
+        if not await login.relay():
+            return False
+        client.write(wire.frame(wire.READY, bytes([wire.IDLE])))
+        if parameters.get("replication", "off").lower() not in _FALSE:
+            server.hand_over(Splice(client.transport))
+            client.hand_over(Splice(server.transport))
+            return True
+        key = login.cancel_key
+        session = self._sessions[key] = Session(
+            client,
+            server,
+            login.state,
+            self._answerer,
+            self._settings,
+            cancel_query=lambda: self._upstream.cancel(key),
+            ended=lambda: self._sessions.pop(key, None),
+        )
+        session.start(client, server)
+        return True
+
+
+def _as_refusal(error: Exception) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    return Refusal("startup or login timed out" if type(error) is TimeoutError else str(error), sqlstate="08P01")
+
+
+def _load_certificate(settings: ProxySettings) -> Certificate | None:
+    if settings.tls_cert is None:
+        if settings.tls_key or settings.require_tls or settings.password_mode:
+            raise ValueError("--tls-key, --require-tls and --password-mode need --tls-cert")
+        return None
+    try:
+        return Certificate.load(settings.tls_cert, settings.tls_key)
+    except OSError as error:
+        raise ValueError(
+            f'could not load certificate "{settings.tls_cert}" and its key as PEM with no passphrase: {error}'
+        ) from None

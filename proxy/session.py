@@ -1,0 +1,109 @@
+"""One client's connection, once it has logged in.
+
+A session relays until a message concerns us. Then a task takes over: it waits for the server to answer all that went
+before, and handles the client's messages one by one until the transaction is the client's alone again.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+import structlog
+
+from ask_engine.errors import AskError
+from proxy import extended, simple
+from proxy import messages as wire
+from proxy.answering import Answerer, Answering
+from proxy.batch import Batch
+from proxy.channel import Channel
+from proxy.client_side import ClientSide
+from proxy.server_side import ServerSide
+from proxy.settings import ProxySettings
+from proxy.state import ServerState
+from proxy.tracking import Tracker
+
+log = structlog.get_logger()
+
+_HANDLERS = {
+    wire.QUERY: simple.handle_query,
+    wire.PARSE: extended.handle_parse,
+    wire.BIND: extended.handle_bind,
+    wire.DESCRIBE: extended.handle_describe,
+    wire.EXECUTE: extended.handle_execute,
+    wire.CLOSE: extended.handle_close,
+}
+
+
+class Session:
+    def __init__(
+        self,
+        client: Channel,
+        server: Channel,
+        state: ServerState,
+        answerer: Answerer,
+        settings: ProxySettings,
+        cancel_query: Callable[[], Awaitable[None]],
+        ended: Callable[[], object],
+    ) -> None:
+        tracker = Tracker(state)
+        self._client = ClientSide(client.transport, server.transport, state, tracker, self._divert, self.close)
+        self._server = ServerSide(server.transport, client.transport, state, self._client.set_congested)
+        self._answering = Answering(self._server, client.transport, answerer, settings, cancel_query)
+        self._batch = Batch(self._client, self._server, tracker, self._answering, settings.run_timeout)
+        self._ended = ended
+        self._task: asyncio.Task[None] | None = None
+
+    def start(self, client: Channel, server: Channel) -> None:
+        server.hand_over(self._server)
+        client.hand_over(self._client)
+
+    def cancel_thinking(self) -> bool:
+        return self._answering.cancel()
+
+    def close(self, error: Exception | None = None) -> None:
+        client = self._client.transport
+        if error:
+            log.warning("closed a connection", reason=str(error), client=client.get_extra_info("peername"))
+        if self._task:
+            self._task.cancel()
+        client.close()
+        self._server.transport.close()
+        self._ended()
+
+    def _divert(self) -> None:
+        self._task = asyncio.create_task(self._intercept())
+
+    async def _intercept(self) -> None:
+        batch, client = self._batch, self._client
+        try:
+            await batch.server.drain()
+            await self._handle(await client.read())
+            while batch.state.promoted or (batch.server.busy and client.has_message):
+                if not client.has_message:
+                    await batch.settle()
+                await self._handle(await client.read())
+            await batch.settle()
+        except wire.ProtocolError as error:
+            self.close(error)
+        except Exception:
+            log.exception("lost track of a connection")  # Closing rolls back, which is the one safe way on.
+            self.close()
+        else:
+            self._task = None
+            client.resume_relay()
+
+    async def _handle(self, message: wire.Message) -> None:
+        batch, tag = self._batch, message.tag
+        if tag in (wire.QUERY, wire.PARSE):
+            await batch.settle()
+        try:
+            if batch.state.copying:
+                await batch.pass_on(message)
+            elif tag == wire.SYNC:
+                await batch.finish()
+            elif tag in _HANDLERS and not batch.state.skipping:
+                await _HANDLERS[tag](batch, message)
+            else:
+                await batch.pass_on(message)
+        except AskError as error:
+            await self._client.drop_rest()
+            await batch.fail(error, simple=tag == wire.QUERY)

@@ -1,0 +1,29 @@
+"""The proxy's settings."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+
+class ProxySettings(BaseModel):
+    listen: str = Field("127.0.0.1:6543", description="Address to accept clients on, as host:port.")
+    upstream: str | None = Field(
+        None, description="Server to relay clients to, as host:port or a URL. By default, the service login's."
+    )
+    tls_cert: Path | None = Field(None, description="PEM certificate chain that turns on TLS for clients.")
+    tls_key: Path | None = Field(None, description="PEM key of that certificate, if it is in a file of its own.")
+    require_tls: bool = Field(False, description="Refuse clients that do not use TLS.")
+    password_mode: bool = Field(
+        False,
+        description="Where SCRAM cannot be relayed, take the password inside TLS and log in to the server with it.",
+    )
+    allow_passwordless: bool = Field(
+        False, description="Admit clients from other machines whom the server admits without a password."
+    )
+    startup_timeout: float = Field(5, gt=0, description="Seconds for a client to finish TLS and say who it is.")
+    login_timeout: float = Field(60, gt=0, description="Seconds to reach the server and finish the login.")
+    deadline: float = Field(120, gt=0, description="Seconds for all the work on an ASK before its answer starts.")
+    probe_timeout: float = Field(1, gt=0, description="Seconds that a probe may run before it counts as passed.")
+    run_timeout: float = Field(
+        300, gt=0, le=2_000_000, description="Seconds for each Execute or FETCH of an answer, its streaming included."
+    )

@@ -1,0 +1,56 @@
+"""ASK in a simple Query."""
+
+from proxy import messages as wire
+from proxy.answering import require_same_reading
+from proxy.batch import Batch
+from proxy.plans import read_plans
+from proxy.server_side import EVERYTHING, Reply
+from proxy.tracking import Plan, Portal
+
+_AS_IN_A_QUERY = EVERYTHING - set(b"123n")  # A simple Query would get none of these replies.
+
+
+async def handle_query(batch: Batch, message: wire.Message) -> None:
+    """Run the statements one at a time, in one transaction, since an ASK may depend on those before it."""
+    reading = batch.state.reading
+    sql, plans = await read_plans(message.strings(1)[0], message, batch)
+    if not any(plan.statement.calls or batch.tracker.matters(plan) for plan in plans):
+        await batch.pass_on(message)
+        return
+    alone = len(plans) == 1
+    if alone and plans[0].statement.calls:
+        batch.require_block_for_cursor(plans[0].statement.command)
+    for plan in plans:
+        if plan.statement.calls:
+            plan = await batch.answering.plan(sql, plan.statement, reading)
+        require_same_reading(sql, reading, batch.state.reading)
+        if not alone and plan.statement.command not in ("begin", "start"):
+            await batch.transaction.open_block()
+        reply = await _run(batch, plan)
+        if alone and plan.answers and not plan.statement.name:
+            break  # Nothing depends on how it ends, so the COMMIT can travel with it.
+        await batch.settle()
+        if not reply.succeeded:
+            break
+        batch.tracker.ran(plan)
+    await batch.finish()
+
+
+async def _run(batch: Batch, plan: Plan) -> Reply:
+    sql, locate = batch.state.reading.encode(plan.text.sql), plan.text.original_position
+    behind = batch.tracker.answer_behind(plan)
+    if behind is None:
+        return batch.server.request(wire.query(sql), "query", EVERYTHING, locate)
+    # Parse takes only one statement, whatever the generated text holds. A Query would end the unnamed ones too.
+    binary = plan.statement.command == "fetch" and behind.statement.binary
+    requests = (
+        wire.parse(b"", sql),
+        wire.bind(b"", binary=binary),
+        wire.describe(b"P", b""),
+        wire.execute(b""),
+        wire.close(b"P", b""),
+        wire.close(b"S", b""),
+    )
+    return await batch.run_answer(
+        Portal(plan), lambda: batch.server.request(b"".join(requests), len(requests), _AS_IN_A_QUERY, locate)
+    )
