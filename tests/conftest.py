@@ -3,6 +3,9 @@ from collections.abc import Iterator
 import pytest
 
 from pgask.embedded.postgres import EmbeddedPostgres
+from tests.support import wire
+from tests.support.gateway import running_gateway, temporary_site
+from tests.support.model import ScriptedModel
 from tests.support.postgres import temporary_cluster, temporary_database
 
 
@@ -18,3 +21,41 @@ def database(postgres: EmbeddedPostgres) -> Iterator[str]:
     """The superuser URL of an empty database."""
     with temporary_database(postgres) as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+def model():
+    with ScriptedModel() as scripted:
+        yield scripted
+
+
+@pytest.fixture(scope="session")
+def site(postgres):
+    """The shared database of tests/support/store.sql. A test that changes it makes tables of its own."""
+    with temporary_site(postgres) as shared:
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def gateway(site, model):
+    with running_gateway(site, model) as proxy:
+        yield proxy
+
+
+@pytest.fixture
+def analyst(gateway):
+    with gateway.connect() as connection:
+        yield connection
+
+
+@pytest.fixture
+def client(gateway):
+    with wire.connected(gateway.login()) as raw:
+        yield raw
+
+
+@pytest.fixture
+def notes(site):
+    """Empties table notes, and returns a function that lists what has been committed to it."""
+    site.execute("DELETE FROM notes")
+    return lambda: [body for (body,) in site.execute("SELECT body FROM notes ORDER BY body")]

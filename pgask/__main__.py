@@ -1,0 +1,3 @@
+from pgask.cli import main
+
+main()

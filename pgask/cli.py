@@ -1,0 +1,130 @@
+"""The pgask command."""
+
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+import uvloop
+
+from ask_engine.settings import EngineSettings, ModelSettings
+from pg_extension import installer
+from pgask.demo.run import run_demo
+from pgask.embedded.settings import EmbeddedSettings
+from pgask.flags import fail, with_settings
+from pgask.serve import StartError, run_proxy
+from pgask.settings import Settings, database_name
+from proxy.settings import ProxySettings
+from schema_sync.embedders import make_embedder
+from schema_sync.errors import IndexUnavailableError, NotInstalledError
+from schema_sync.index import SchemaIndex
+from schema_sync.settings import IndexSettings
+
+_ANSWERING = [
+    *ModelSettings.model_fields,
+    *EngineSettings.model_fields,
+    *IndexSettings.model_fields,
+    *EmbeddedSettings.model_fields,
+    "log_level",
+]
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def main() -> None:
+    app(prog_name="pgask")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"pgask {version('pgask')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """A PostgreSQL gateway that answers ASK 'a question' with typed rows."""
+
+
+@app.command()
+@with_settings([*_ANSWERING, "deadline"])
+def demo(
+    settings: Settings, ask: Annotated[str | None, typer.Option(help="Answer this question and exit.")] = None
+) -> None:
+    """Start PostgreSQL with a sample shop, a model and the proxy, and answer a question."""
+    _require_model_name(settings)
+    chosen = settings.model_fields_set & {*_ANSWERING, "deadline"}
+    environment = {f"PGASK_{name.upper()}": str(getattr(settings, name)) for name in chosen}
+    if settings.key:
+        environment["PGASK_API_KEY"] = settings.key
+    raise typer.Exit(run_demo(settings, ask, settings.model_url, environment))
+
+
+@app.command()
+@with_settings(["database"])
+def install(
+    settings: Settings,
+    service_role: Annotated[
+        str | None, typer.Option(help="The login that serve will use, if it is not the one that installs.")
+    ] = None,
+) -> None:
+    """Create schema ask, as the admin who is to own it. Safe to repeat."""
+    for url in _databases(settings):
+        try:
+            report = installer.install(url, service_role)
+        except installer.InstallError as error:
+            fail(str(error))
+        typer.echo(f'Schema ask {"created" if report.created else "is up to date"} in database "{database_name(url)}".')
+        for warning in report.warnings:
+            typer.echo(warning)
+
+
+@app.command()
+@with_settings(["database", *IndexSettings.model_fields, "log_level"])
+def sync(settings: Settings) -> None:
+    """Bring the index of columns up to date, and exit."""
+    try:
+        uvloop.run(_sync(settings, _databases(settings)))
+    except (NotInstalledError, IndexUnavailableError) as error:
+        fail(str(error))
+
+
+@app.command()
+@with_settings(["database", *ProxySettings.model_fields, *_ANSWERING])
+def serve(settings: Settings) -> None:
+    """Relay clients to PostgreSQL, and answer their ASKs."""
+    _databases(settings)
+    _require_model_name(settings)
+    try:
+        uvloop.run(run_proxy(settings))
+    except StartError as error:
+        fail(str(error))
+
+
+async def _sync(settings: Settings, urls: list[str]) -> None:
+    embedder = make_embedder(settings, settings.key)
+    try:
+        for url in urls:
+            index = SchemaIndex(url, embedder, settings)
+            try:
+                report = await index.sync()
+            finally:
+                await index.close()
+            typer.echo(
+                f'Database "{database_name(url)}": {report.tables} tables, {report.columns} columns; '
+                f"{report.embedded} embedded, {report.removed} removed."
+            )
+    finally:
+        await embedder.close()
+
+
+def _databases(settings: Settings) -> list[str]:
+    return settings.database or fail("no database is given: pass --database URL or set PGASK_DATABASE", 2)
+
+
+def _require_model_name(settings: Settings) -> None:
+    if settings.model_url and not settings.model:
+        fail("--model-url needs the model's name: pass --model NAME or set PGASK_MODEL", 2)
+    if settings.model and not settings.model_url:
+        fail("--model needs its endpoint: pass --model-url URL or set PGASK_MODEL_URL", 2)

@@ -1,0 +1,56 @@
+"""Turn settings into a command's flags, so that each is declared only once."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from typing import Any, NoReturn
+
+import typer
+from pydantic import ValidationError
+
+from pgask.logs import configure_logs
+from pgask.settings import Settings
+
+Command = Callable[..., None]
+
+
+def fail(message: str, status: int = 1) -> NoReturn:
+    typer.echo(f"pgask: {message}", err=True)
+    raise typer.Exit(status)
+
+
+def with_settings(names: Iterable[str]) -> Callable[[Command], Command]:
+    """Give a command a flag for each named setting. It gets the settings as its first argument."""
+    flags = {name: _flag(name) for name in names}
+
+    def decorate(command: Command) -> Command:
+        def run(**given: Any) -> None:
+            chosen = {name: value for name in flags if (value := given.pop(name)) not in (None, [])}
+            settings = _load(chosen)
+            configure_logs(settings)
+            command(settings, **given)
+
+        own = list(inspect.signature(command).parameters.values())[1:]
+        run.__name__, run.__doc__, run.__annotations__ = command.__name__, command.__doc__, {}
+        run.__signature__ = inspect.Signature([*own, *flags.values()])  # type: ignore[attr-defined]
+        return run
+
+    return decorate
+
+
+def _flag(name: str) -> inspect.Parameter:
+    field = Settings.model_fields[name]
+    kind = bool | None if field.annotation is bool else list[str] | None if name == "database" else str | None
+    shown = str(field.default) if isinstance(field.default, str | int | float) and field.default else False
+    option = typer.Option(None, help=field.description, show_default=shown)
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=kind)
+
+
+def _load(chosen: dict[str, Any]) -> Settings:
+    try:
+        return Settings(**chosen)
+    except ValidationError as error:
+        problem = error.errors()[0]  # Its text would quote the value, which can be a secret.
+        name, reason = str(problem["loc"][0]), problem["msg"].removeprefix("Value error, ")
+        fail(f"invalid value for --{name.replace('_', '-')} (PGASK_{name.upper()}): {reason}", 2)
+    except (UnicodeError, OSError) as error:
+        fail(f"could not read .env, which must be UTF-8 text: {error}", 2)

@@ -1,0 +1,86 @@
+"""The worker's side: take the proxy's calls to the engines, and their requests of a caller back."""
+
+import asyncio
+import signal
+import socket
+from typing import Any, cast
+
+import structlog
+
+from ask_engine.errors import INTERNAL_ERROR, AskError
+from ask_engine.values import HistoryEntry, Identity, Privileges, Probe
+from pgask.logs import configure_logs
+from pgask.settings import Settings
+from pgask.worker.engines import Engines
+from pgask.worker.pipe import Pipe
+
+log = structlog.get_logger()
+
+
+class RemoteCaller:
+    def __init__(self, pipe: Pipe, number: int) -> None:
+        self._pipe = pipe
+        self._number = number
+        self._turn = asyncio.Lock()  # A connection does one thing at a time.
+        self.replies: asyncio.Queue[object] = asyncio.Queue()
+
+    async def privileges(self) -> Privileges:
+        return cast(Privileges, await self._request("privileges"))
+
+    async def probe(self, sql: str, run: bool = True) -> Probe:
+        return cast(Probe, await self._request("probe", sql, run))
+
+    async def _request(self, method: str, *arguments: object) -> object:
+        async with self._turn:
+            self._pipe.send(self._number, method, arguments)
+            return await self.replies.get()
+
+
+class WorkerServer:
+    def __init__(self) -> None:
+        self._pipe = Pipe(lambda kind, *arguments: getattr(self, f"_on_{kind}")(*arguments))
+        self._engines = Engines()
+        self._calls: dict[int, tuple[asyncio.Task[None], RemoteCaller]] = {}
+
+    async def serve(self, sock: socket.socket) -> None:
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGTERM, self._pipe.closed.set)
+        await loop.connect_accepted_socket(lambda: self._pipe, sock)
+        await self._pipe.closed.wait()
+        for task, _ in self._calls.values():
+            task.cancel()
+        await self._engines.close()
+
+    def _on_start(self, settings: Settings) -> None:
+        configure_logs(settings)
+        self._engines.start(settings)
+
+    def _on_call(self, number: int, method: str, subject: object, identity: Identity) -> None:
+        caller = RemoteCaller(self._pipe, number)
+        task = asyncio.create_task(self._run(number, method, subject, identity, caller))
+        task.add_done_callback(lambda _: self._calls.pop(number))
+        self._calls[number] = task, caller
+
+    def _on_reply(self, number: int, value: object) -> None:
+        if number in self._calls:
+            self._calls[number][1].replies.put_nowait(value)
+
+    def _on_cancel(self, number: int) -> None:
+        if number in self._calls:
+            self._calls[number][0].cancel()
+
+    def _on_record(self, database: str, entry: HistoryEntry) -> None:
+        self._engines.stores[database].record(entry)
+
+    async def _run(self, number: int, method: str, subject: Any, identity: Identity, caller: RemoteCaller) -> None:
+        try:
+            engine = self._engines.engines[identity.database]
+            self._pipe.send(number, "result", await getattr(engine, method)(subject, identity, caller))
+        except AskError as error:
+            self._pipe.send(number, "error", error)
+        except Exception:
+            log.exception("the engine failed")
+            failure = AskError(
+                "could not answer: internal error", INTERNAL_ERROR, hint="The proxy's log has the cause."
+            )
+            self._pipe.send(number, "error", failure)

@@ -1,0 +1,94 @@
+"""A scripted OpenAI-compatible server. It tests control flow, never accuracy."""
+
+import itertools
+import json
+import select
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Raw:
+    """A whole HTTP reply, for what is not a plain completion."""
+
+    status: int
+    body: object
+
+
+@dataclass
+class Slow:
+    """A reply that waits until it is released, or until the proxy hangs up."""
+
+    text: str = "SELECT 1 AS one"
+    asked: threading.Event = field(default_factory=threading.Event)
+    release: threading.Event = field(default_factory=threading.Event)
+    abandoned: threading.Event = field(default_factory=threading.Event)
+
+
+def completion(content, finish_reason="stop"):
+    message = {"role": "assistant", "content": content}
+    usage = {"prompt_tokens": 90, "completion_tokens": 10, "total_tokens": 100}
+    return Raw(200, {"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}], "usage": usage})
+
+
+class ScriptedModel:
+    def __init__(self):
+        self._scripts = {}
+        self._numbers = itertools.count(1)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server.daemon_threads = True
+        self._server.model = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        self.default = "CANNOT: This question has no script."
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, kwargs={"poll_interval": 0.02}, daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def question(self, *replies, text="question"):
+        """A new question that gets these replies in turn, and the last one from then on."""
+        question = f"{text} #{next(self._numbers)}"
+        self._scripts[question] = (list(replies), [])
+        return question
+
+    def requests(self, question):
+        return self._scripts[question][1]
+
+    def prompt(self, question, call=0):
+        return "\n".join(message["content"] for message in self.requests(question)[call]["messages"])
+
+    def reply_to(self, request):
+        question = request["messages"][1]["content"].rpartition("Question: ")[2]
+        replies, requests = self._scripts.get(question, ([self.default], []))
+        requests.append(request)
+        reply = replies.pop(0) if len(replies) > 1 else replies[0]
+        return reply(request) if callable(reply) else reply
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        reply = self.server.model.reply_to(request | {"authorization": self.headers["Authorization"]})
+        if isinstance(reply, Slow):
+            reply.asked.set()
+            while not reply.release.is_set():
+                if select.select([self.connection], [], [], 0.01)[0]:
+                    reply.abandoned.set()
+                    return
+            reply = reply.text
+        reply = reply if isinstance(reply, Raw) else completion(reply)
+        body = reply.body if isinstance(reply.body, bytes) else json.dumps(reply.body).encode()
+        self.send_response(reply.status)
+        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Length", str(len(body)))
+        self.send_header("Retry-After-Ms", "1")
+        self.end_headers()
+        self.wfile.write(body)
+
+    def log_message(self, *_):
+        pass
