@@ -24,12 +24,12 @@ from pgask.embedded.postgres import EmbeddedPostgres
 from pgask.embedded.process import LOOPBACK, Child, free_port, log_tail
 from pgask.embedded.settings import EmbeddedSettings
 
-FIRST_QUESTION = "How many customers are there in each country?"
+FIRST_QUESTION = "How many orders are there for each status?"
 SUGGESTIONS = (
-    "ASK 'What are the five most expensive products?';",
-    "ASK 'How many orders are there for each status?';",
-    "ASK 'What is the average rating of each product?';",
-    "ASK SQL 'What is the total amount of payments by method?';",
+    "ASK 'How many products are there?';",
+    "ASK 'List the names of customers in Berlin';",
+    "ASK 'How many visits are there for each device?';",
+    "ASK SQL 'What is the average order total?';",
 )
 # The first ASK also waits for the embedding model to download, and a small CPU takes a minute over each draft.
 DEADLINE_SECONDS = 600
