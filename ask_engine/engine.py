@@ -111,7 +111,7 @@ class Engine:
                 hint="Have SELECT granted on the tables that you want to ask about.",
             )
         budget = self._settings.prompt_tokens
-        frame = sum(count_tokens(message.content) for message in first_prompt("", question, options.hint))
+        frame = sum(count_tokens(message.content) + 1 for message in first_prompt("", question, options.hint))
         room = max(budget - frame, budget * _MIN_SCHEMA_SHARE)
         selection = await link(f"{question.text} {options.hint}".strip(), listing, self._index, room)
         prompt = first_prompt(listing.render(selection), question, options.hint)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 import openai
 import structlog
@@ -19,8 +20,10 @@ _REASONING_TOKENS = 16_384
 class EndpointModel:
     def __init__(self, url: str, name: str, api_key: str | None) -> None:
         self.name = name
+        # A prompt for this machine must not take a detour through HTTP_PROXY.
+        http = openai.DefaultAsyncHttpxClient(trust_env=urlsplit(url).hostname not in ("127.0.0.1", "::1", "localhost"))
         # No timeout here: keep-alives defeat one, so the caller's deadline cancels the request instead.
-        self._client = openai.AsyncOpenAI(base_url=url, api_key=api_key or "none", timeout=None)
+        self._client = openai.AsyncOpenAI(base_url=url, api_key=api_key or "none", timeout=None, http_client=http)
         # What this endpoint has shown that it accepts.
         self._limit_name: str | None = "max_tokens"
         self._limit = _REPLY_TOKENS

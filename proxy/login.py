@@ -117,9 +117,8 @@ class Login:
         password = (await self._read_response()).strings(1)[0].decode(errors="replace")
         tls = self._server.transport.get_extra_info("ssl_object")
         try:
-            binding = scramp.make_channel_binding("tls-server-end-point", tls)
             # The server takes the user from the startup packet, and ignores this one.
-            scram = scramp.ScramClient([_BOUND.decode()], "user", password, channel_binding=binding)
+            scram = scramp.ScramClient([_BOUND.decode()], "user", password, channel_binding=("tls-server-end-point", tls))
             first = scram.get_client_first().encode()
             self._server.write(wire.frame(wire.PASSWORD, _BOUND + b"\0" + len(first).to_bytes(4) + first))
             scram.set_server_first(await self._sasl_step(_SASL_CONTINUE))

@@ -34,7 +34,7 @@ def spot(tokens: list[Token]) -> Iterator[tuple[int, Place]]:
         table_here, query_here = level.table_next, level.query_next
         level.table_next = level.query_next = False
         before = tokens[index - 1].key if index else ""
-        key = "" if before == "." or (before == "as" and token.kind == "word" and index != start) else token.key
+        key = "" if before == "." or (before == "as" and token.kind == "word" and level.verb) else token.key
         if token.is_name and token.name == "ask" and before != ".":
             following = tokens[index + 1] if index + 1 < len(tokens) else None
             takes_question = following is not None and following.kind in ("string", "parameter")

@@ -46,9 +46,9 @@ async def negotiate(sock: socket.socket, certificate: Certificate | None) -> Cha
     if await _peek(sock) == _TLS_HANDSHAKE:
         if certificate is None:
             raise wire.ProtocolError("the client began TLS, but no certificate is set")
-        transport, channel = await loop.connect_accepted_socket(Channel, sock, ssl=certificate.context)
-        if transport.get_extra_info("ssl_object").selected_alpn_protocol() != _ALPN:
-            transport.abort()
+        channel = await _attach(sock, Channel(), certificate.context)
+        if channel.transport.get_extra_info("ssl_object").selected_alpn_protocol() != _ALPN:
+            channel.transport.abort()
             raise wire.ProtocolError("direct TLS without the ALPN name postgresql")
         return channel
     while True:
@@ -56,13 +56,13 @@ async def negotiate(sock: socket.socket, certificate: Certificate | None) -> Cha
         head += await _receive(sock, 4) if _packet_length(head) == 8 else b""
         code = int.from_bytes(head[4:])
         if code not in (wire.SSL_REQUEST, wire.GSS_REQUEST) or code in asked:
-            return (await loop.connect_accepted_socket(lambda: Channel(head), sock))[1]  # noqa: B023
+            return await _attach(sock, Channel(head), None)
         asked.add(code)
         if code == wire.SSL_REQUEST and certificate:
             if _waiting(sock):
                 raise wire.ProtocolError("received unencrypted data after the TLS request")
             await loop.sock_sendall(sock, b"S")
-            return (await loop.connect_accepted_socket(Channel, sock, ssl=certificate.context))[1]
+            return await _attach(sock, Channel(), certificate.context)
         await loop.sock_sendall(sock, b"N")
 
 
@@ -74,6 +74,11 @@ async def read_packet(client: Channel) -> Packet:
     if code != wire.CANCEL_REQUEST and not data.endswith(b"\0"):
         raise wire.ProtocolError("invalid startup packet layout")
     return Packet(code, data[4:])
+
+
+async def _attach(sock: socket.socket, channel: Channel, tls: ssl.SSLContext | None) -> Channel:
+    await asyncio.get_running_loop().connect_accepted_socket(lambda: channel, sock, ssl=tls)
+    return channel
 
 
 def _packet_length(head: bytes) -> int:

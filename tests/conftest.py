@@ -1,5 +1,6 @@
 from collections.abc import Iterator
 
+import hypothesis
 import pytest
 
 from pgask.embedded.postgres import EmbeddedPostgres
@@ -7,6 +8,9 @@ from tests.support import wire
 from tests.support.gateway import running_gateway, temporary_site
 from tests.support.model import ScriptedModel
 from tests.support.postgres import temporary_cluster, temporary_database
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")

@@ -8,13 +8,14 @@ from ask_engine.guard.draft import Draft, Policy, name_of
 from ask_engine.lexer import Edit, Token, closing
 
 _HINT = "Use only PostgreSQL's own functions on numbers, text, dates, arrays and JSON."
+_BUILT_IN = frozenset({"pg_catalog"})
 _KEYWORD_ARGUMENTS = frozenset({"from", "for", "placing", "similar"})
 
 
 def require_allowed_calls(draft: Draft, policy: Policy) -> Draft:
     tokens, edits = draft.tokens, []
     aliases = {alias.this.meta.get("start") for alias in draft.tree.find_all(exp.TableAlias) if alias.this}
-    shadowed = {call.name.lower() for call in draft.tree.find_all(exp.Anonymous)} & policy.catalog.user_functions
+    calls = {call.meta.get("start") for call in draft.tree.find_all(exp.Func)}
     for index, token in enumerate(tokens):
         if not token.is_name:
             continue
@@ -24,7 +25,9 @@ def require_allowed_calls(draft: Draft, policy: Policy) -> Draft:
             continue
         if before in ("as", "::") or (token.start in aliases and token.name not in policy.catalog.functions):
             continue  # A type with a modifier, or an alias with a column list.
-        if token.key in SYNTAX and before != "." and token.key not in shadowed:
+        # Many keywords can also name a function, as `first` often does.
+        added = token.start in calls and policy.catalog.functions.get(token.name, _BUILT_IN) != _BUILT_IN
+        if token.key in SYNTAX and before != "." and not added:
             continue
         _require_allowed(schema, token.name, policy)
         if not schema and _could_be_captured(tokens, index, policy):

@@ -53,7 +53,7 @@ class Site:
     def execute(self, sql, parameters=None):
         with self.admin() as connection:
             cursor = connection.execute(sql, parameters)
-            return cursor.fetchall() if cursor.description else None
+            return cursor.fetchall() if cursor.description is not None else None
 
     def new_role(self, kind="role"):
         name = f"{kind}_{uuid.uuid4().hex[:8]}"

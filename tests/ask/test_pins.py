@@ -1,0 +1,83 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.gateway import error_of, running_gateway
+from tests.support.model import Slow
+
+
+def path_of(connection, question):
+    return connection.execute(f"ASK SQL '{question}'").fetchone()[1]
+
+
+@pytest.fixture
+def admin(gateway):
+    with gateway.connect(superuser=True) as connection:
+        connection.execute("CREATE TABLE parts AS SELECT 1 AS a, 2 AS b")
+        yield connection
+        connection.execute("DROP TABLE parts")
+
+
+def test_a_pin_holds_on_another_proxy_whose_model_is_down(analyst, model, site):
+    question = model.question("SELECT count(*) FROM orders", "SELECT 0")
+    assert path_of(analyst, question) == "single"
+    with running_gateway(site, model, "--model-url", "http://127.0.0.1:1/v1") as other, other.connect() as connection:
+        assert connection.execute(f"ASK '{question}'").fetchall() == [(10,)]
+        assert error_of(connection, "ASK 'something new'").sqlstate == "58000"
+
+
+@pytest.mark.parametrize("change", ["SET ask.hint = 'x'", "SET search_path = pg_catalog, public", "SET ask.pin = off"])
+def test_a_pin_belongs_to_its_hint_and_search_path(analyst, model, change):
+    question = model.question("SELECT 1 AS n")
+    assert [path_of(analyst, question), path_of(analyst, question)] == ["single", "pinned"]
+    analyst.execute(change)
+    assert path_of(analyst, question) == "single"
+
+
+def test_a_pin_keeps_its_columns_through_unrelated_ddl(admin, model):
+    question = model.question("SELECT * FROM parts")
+    admin.execute(f"ASK '{question}'")
+    admin.execute("ALTER TABLE parts ADD c int")
+    assert admin.execute(f"ASK '{question}'").fetchall() == [(1, 2)]
+    assert len(model.requests(question)) == 1
+
+
+def test_a_broken_pin_is_an_error_when_strict_and_else_drafted_again(admin, model):
+    question = model.question("SELECT a FROM parts", "SELECT b FROM parts")
+    admin.execute(f"ASK '{question}'")
+    admin.execute("ALTER TABLE parts DROP a; SET ask.pin = strict")
+    assert error_of(admin, f"ASK '{question}'").sqlstate == "42703"
+    admin.execute("RESET ask.pin")
+    assert admin.execute(f"ASK '{question}'").fetchall() == [(2,)]
+    assert path_of(admin, question) == "pinned"
+
+
+def test_a_pin_stops_working_with_the_grant_behind_it(admin, analyst, model, site):
+    group = site.new_role()
+    admin.execute(f"GRANT SELECT ON parts TO {group}; GRANT {group} TO {site.analyst}")
+    question = model.question("SELECT a FROM parts", "CANNOT: no parts")
+    analyst.execute(f"ASK '{question}'")
+    admin.execute(f"REVOKE {group} FROM {site.analyst}")
+    assert error_of(analyst, f"ASK '{question}'").sqlstate == "22023"
+    assert "parts" not in model.prompt(question, 1)
+
+
+def test_deleting_a_pin_has_the_question_drafted_again(analyst, model, site):
+    question = model.question("SELECT 1 AS n", "SELECT 2 AS n")
+    analyst.execute(f"ASK '{question}'")
+    site.execute("DELETE FROM ask.pins WHERE question = %s", [question])
+    assert analyst.execute(f"ASK '{question}'").fetchall() == [(2,)]
+
+
+def test_twenty_dashboards_cause_one_model_call(gateway, model):
+    slow = Slow("SELECT 5 AS n")
+    question = model.question(slow)
+    connections = [gateway.connect() for _ in range(20)]
+    with ThreadPoolExecutor(20) as pool:
+        cursors = [pool.submit(connection.execute, f"ASK '{question}'") for connection in connections]
+        assert slow.asked.wait(30)
+        slow.release.set()
+        assert [cursor.result().fetchall() for cursor in cursors] == [[(5,)]] * 20
+    assert len(model.requests(question)) == 1
+    for connection in connections:
+        connection.close()
