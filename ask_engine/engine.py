@@ -1,18 +1,17 @@
 """One database's way from a question to checked SQL."""
 
-import asyncio
 import hashlib
 import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from weakref import WeakValueDictionary
 
 from ask_engine import guard
 from ask_engine.drafting import Failure, Passed, Trial, draft_answer, small_talk, write_refused
 from ask_engine.emptiness import explain_empty
 from ask_engine.errors import INVALID_PARAMETER, NOT_INSTALLED, SYSTEM_ERROR, AskError
+from ask_engine.flights import Flights
 from ask_engine.intent import asks_to_write, is_greeting
 from ask_engine.linking import link
 from ask_engine.listing import Listing, count_tokens
@@ -35,7 +34,7 @@ class Engine:
         self._model = model
         self._memory = memory
         self._functions = frozenset(settings.allow_functions.replace(",", " ").split())
-        self._drafting: WeakValueDictionary[bytes, asyncio.Lock] = WeakValueDictionary()
+        self._flights = Flights()
 
     async def answer(self, question: Question, identity: Identity, caller: Caller) -> Answer:
         options = self._settings.options_for(identity.settings)
@@ -57,8 +56,7 @@ class Engine:
         pinned = await self._memory.pinned(key)
         if pinned and (answer := await self._reuse(pinned, question, identity, options, caller)):
             return answer
-        # Callers with the same question take turns, so that all but the first find its pin.
-        async with self._drafting.setdefault(key, asyncio.Lock()):
+        async with self._flights.turn(key):
             standing = await self._memory.pinned(key)
             if standing not in (None, pinned) and (
                 answer := await self._reuse(standing or "", question, identity, options, caller)

@@ -118,7 +118,9 @@ class Login:
         tls = self._server.transport.get_extra_info("ssl_object")
         try:
             # The server takes the user from the startup packet, and ignores this one.
-            scram = scramp.ScramClient([_BOUND.decode()], "user", password, channel_binding=("tls-server-end-point", tls))
+            scram = scramp.ScramClient(
+                [_BOUND.decode()], "user", password, channel_binding=("tls-server-end-point", tls)
+            )
             first = scram.get_client_first().encode()
             self._server.write(wire.frame(wire.PASSWORD, _BOUND + b"\0" + len(first).to_bytes(4) + first))
             scram.set_server_first(await self._sasl_step(_SASL_CONTINUE))

@@ -49,11 +49,13 @@ class ServerSide(asyncio.Protocol):
         client: asyncio.Transport,
         state: ServerState,
         congested: Callable[[bool], None],
+        closed: Callable[[], None],
     ) -> None:
         self.transport = transport
         self.state = state
         self._client = client
         self._congested = congested
+        self._closed = closed
         self._held = bytearray()  # The start of a message that we need whole.
         self._needed = 0
         self._passing = 0  # Bytes still to come of a message that streams through.
@@ -230,4 +232,4 @@ class ServerSide(asyncio.Protocol):
         self._congested(False)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._client.close()
+        self._closed()

@@ -23,6 +23,7 @@ from proxy.tracking import Tracker
 
 log = structlog.get_logger()
 
+_LINGER = 5  # Seconds.
 _HANDLERS = {
     wire.QUERY: simple.handle_query,
     wire.PARSE: extended.handle_parse,
@@ -46,7 +47,7 @@ class Session:
     ) -> None:
         tracker = Tracker(state)
         self._client = ClientSide(client.transport, server.transport, state, tracker, self._divert, self.close)
-        self._server = ServerSide(server.transport, client.transport, state, self._client.set_congested)
+        self._server = ServerSide(server.transport, client.transport, state, self._client.set_congested, self.close)
         self._answering = Answering(self._server, client.transport, answerer, settings, cancel_query)
         self._batch = Batch(self._client, self._server, tracker, self._answering, settings.run_timeout)
         self._ended = ended
@@ -60,13 +61,16 @@ class Session:
         return self._answering.cancel()
 
     def close(self, error: Exception | None = None) -> None:
-        client = self._client.transport
+        client, server = self._client.transport, self._server.transport
         if error:
             log.warning("closed a connection", reason=str(error), client=client.get_extra_info("peername"))
         if self._task:
             self._task.cancel()
+        if not server.is_closing() and server.get_write_buffer_size():
+            # A server that waits to write to us will never take the rest, and would keep its locks for ever.
+            asyncio.get_running_loop().call_later(_LINGER, server.abort)
         client.close()
-        self._server.transport.close()
+        server.close()
         self._ended()
 
     def _divert(self) -> None:

@@ -1,7 +1,10 @@
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from ask_engine.errors import AskError
+from ask_engine.flights import Flights
 from tests.support.gateway import error_of, running_gateway
 from tests.support.model import Slow
 
@@ -67,6 +70,21 @@ def test_deleting_a_pin_has_the_question_drafted_again(analyst, model, site):
     analyst.execute(f"ASK '{question}'")
     site.execute("DELETE FROM ask.pins WHERE question = %s", [question])
     assert analyst.execute(f"ASK '{question}'").fetchall() == [(2,)]
+
+
+async def test_those_who_waited_share_a_refusal_but_later_callers_try_again():
+    flights, attempts = Flights(), []
+
+    async def ask():
+        async with flights.turn(b"key"):
+            attempts.append(await asyncio.sleep(0))
+            raise AskError("cannot answer", "22023")
+
+    errors = await asyncio.gather(*(ask() for _ in range(20)), return_exceptions=True)
+    assert ([error.sqlstate for error in errors], len(attempts)) == (["22023"] * 20, 1)
+    with pytest.raises(AskError):
+        await ask()
+    assert len(attempts) == 2
 
 
 def test_twenty_dashboards_cause_one_model_call(gateway, model):

@@ -66,7 +66,7 @@ def test_requests_pass_unchanged_up_to_the_first_that_concerns_us(requests, cuts
 def test_replies_pass_unchanged(replies, owed, cuts):
     def relay(cuts):
         client, state = Sink(), ServerState(owed=bytearray(b"S" * owed))
-        feed(ServerSide(Sink(), client, state, None), b"".join(replies), cuts)
+        feed(ServerSide(Sink(), client, state, None, None), b"".join(replies), cuts)
         return client.data, state
 
     assert relay(cuts) == relay([])
@@ -76,7 +76,7 @@ def test_replies_pass_unchanged(replies, owed, cuts):
 @given(st.lists(st.tuples(st.booleans(), ROWS, ASIDES)), CUTS)
 def test_only_the_replies_to_our_own_requests_are_kept_back(exchanges, cuts):
     client = Sink()
-    server = ServerSide(Sink(), client, ServerState(), None)
+    server = ServerSide(Sink(), client, ServerState(), None, None)
     data = expected = b""
     for shown, rows, aside in exchanges:
         server.request(b"", 1, EVERYTHING if shown else HIDDEN)

@@ -20,7 +20,7 @@ SCRIPTS = {
     "flush": [(parse("SELECT 1") + describe("S") + FLUSH, "T"), (bind() + execute() + SYNC, "Z")],
     "error held until sync": [(parse("nope") + FLUSH, "E"), (query("SELECT 1") + bind() + SYNC, "Z")],
     "query skipped after an error": [(run("nope") + query("SELECT 1") + SYNC, "Z")],
-    "query in an open batch": [(run("SELECT 1") + wire.close("S") + query("SELECT 2"), "Z"), (SYNC, "Z")],
+    "query in an open batch": [(run("BEGIN") + wire.close("S") + query("COMMIT"), "Z")],
     "copy in": [(query(COPY), "G"), (ROW + SYNC + ROW + COPY_DONE, "Z")],
     "copy in, extended": [(run(COPY) + SYNC, "G"), (ROW + COPY_DONE + SYNC, "Z")],
     "copy in, without waiting": [(query(COPY) + ROW + COPY_DONE, "Z")],
@@ -78,6 +78,15 @@ def test_a_pipeline_of_megabytes_each_way_completes(client, model):
     sizes = [len(reply) for reply in client.until(count=201) if reply[0] == "D"]
     writer.join()
     assert sizes == [200_002] * 100 + [3] + [200_002] * 100
+
+
+def test_a_client_that_dies_with_both_directions_full_frees_its_backend(gateway, site):
+    with wire.connected(gateway.login()) as client:
+        client.socket.settimeout(0.5)
+        with pytest.raises(TimeoutError):
+            client.send(query(f"SELECT '{'x' * 100_000}'") * 1000)
+    pid = int.from_bytes(client.key[:4])
+    wait_for(lambda: not site.execute("SELECT FROM pg_stat_activity WHERE pid = %s", [pid]))
 
 
 def test_large_objects(gateway, postgres, tmp_path):

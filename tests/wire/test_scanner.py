@@ -85,9 +85,7 @@ def test_an_ask_is_found_among_other_statements(before, template, bait, after):
     assert mentions_ask(sql.encode())
 
 
-@given(
-    st.lists(st.sampled_from(" ".join(NOT_OURS + OURS).replace("{}", "'q'").split() + ["$1", "'", "/*"])), st.booleans()
-)
+@given(st.lists(st.sampled_from(" ".join([*NOT_OURS, *OURS, "$1 ' /*"]).replace("{}", "'q'").split())), st.booleans())
 def test_any_soup_of_tokens_is_scanned_or_refused(words, standard_strings):
     sql = " ".join(words)
     with contextlib.suppress(AskError):
