@@ -1,0 +1,1 @@
+"""The proxy's speed and memory, as ratios from one alternating run."""

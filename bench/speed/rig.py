@@ -1,0 +1,122 @@
+"""One server with three ways in: directly, through PgBouncer, and through the proxy."""
+
+import os
+import shutil
+import socket
+import statistics
+import subprocess
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from psycopg.conninfo import make_conninfo
+
+from pgask.embedded.postgres import EmbeddedPostgres, give_to_server
+from pgask.embedded.process import LOOPBACK, Child, free_port
+from tests.support.gateway import Gateway, running_gateway, temporary_site
+from tests.support.model import ScriptedModel
+from tests.support.postgres import reachable_folder, temporary_cluster
+
+SERVER = {"max_connections": "1100", "shared_buffers": "512MB", "autovacuum": "off", "jit": "off"}
+# Everything else is PgBouncer's default. It pools by session, as the proxy gives each client a connection of its own.
+PGBOUNCER = """
+[databases]
+* = host={host} port={server}
+[pgbouncer]
+listen_addr = {host}
+listen_port = {port}
+unix_socket_dir =
+auth_type = scram-sha-256
+auth_file = {users}
+"""
+
+
+class Figure(NamedTuple):
+    name: str
+    measured: str
+    target: str
+    met: bool
+
+
+@dataclass
+class Rig:
+    postgres: EmbeddedPostgres
+    gateway: Gateway
+    model: ScriptedModel
+    ports: Mapping[str, int]
+    folder: Path
+    rounds: int
+    seconds: int
+
+    def login(self, port: int) -> dict[str, Any]:
+        return self.gateway.login(superuser=True, port=port)
+
+    def pgbench(self, port: int, *options: str | Path) -> str:
+        command = [self.postgres.bin_dir / "pgbench", *options, make_conninfo(**self.login(port))]
+        done = subprocess.run(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, check=True)
+        return done.stdout.decode()
+
+    def rate(self, port: int, *options: str | Path) -> float:
+        """Transactions a second."""
+        return float(self.pgbench(port, "-n", "-T", str(self.seconds), *options).partition("tps = ")[2].split()[0])
+
+    def alternate(self, measures: Mapping[str, Callable[[], float]]) -> dict[str, list[float]]:
+        """Take each measure once a round, in an order that turns, so that drift falls on all alike."""
+        names, results = list(measures), {name: list[float]() for name in measures}
+        for turn in range(self.rounds):
+            for name in names[turn % len(names) :] + names[: turn % len(names)]:
+                results[name].append(measures[name]())
+        return results
+
+    def beside_pgbouncer(self, name: str, measure: Callable[[int], float], unit: str, target: float) -> Figure:
+        results = self.alternate({way: lambda port=port: measure(port) for way, port in self.ports.items()})
+        ratio, text = ratio_of(results["pgask"], results["PgBouncer"])
+        rates = ", ".join(f"{way} {statistics.median(values):,.0f}" for way, values in results.items())
+        return Figure(name, f"{text} PgBouncer; {rates} {unit}", f"≥ {target}×", ratio >= target)
+
+
+def ratio_of(ours: list[float], theirs: list[float]) -> tuple[float, str]:
+    """The median of the rounds' ratios, and that as text with their range."""
+    ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
+    median = statistics.median(ratios)
+    return median, f"{median:.2f}× ({min(ratios):.2f}–{max(ratios):.2f})"
+
+
+@contextmanager
+def running_rig(rounds: int, seconds: int) -> Iterator[Rig]:
+    with ExitStack() as stack:
+        postgres = stack.enter_context(temporary_cluster(SERVER))
+        folder = stack.enter_context(reachable_folder())
+        model = stack.enter_context(ScriptedModel())
+        gateway = stack.enter_context(running_gateway(stack.enter_context(temporary_site(postgres)), model))
+        login = gateway.login(superuser=True)
+        bouncer = stack.enter_context(_pgbouncer(folder, postgres.port, login["user"], login["password"]))
+        ports = {"direct": postgres.port, "PgBouncer": bouncer, "pgask": gateway.port}
+        rig = Rig(postgres, gateway, model, ports, folder, rounds, seconds)
+        rig.pgbench(postgres.port, "--initialize", "--scale", "5")
+        with gateway.connect() as connection:
+            connection.execute("ASK 'hello'")  # Returns once the index is built.
+        yield rig
+
+
+@contextmanager
+def _pgbouncer(folder: Path, server: int, user: str, password: str) -> Iterator[int]:
+    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+    if program is None:
+        raise SystemExit("The benchmark needs PgBouncer: apt-get install pgbouncer")
+    port, users, config = free_port(), folder / "users.txt", folder / "pgbouncer.ini"
+    users.write_text(f'"{user}" "{password}"\n')
+    config.write_text(PGBOUNCER.format(host=LOOPBACK, server=server, port=port, users=users))
+    give_to_server(users)
+    as_user = ["--user", "nobody"] if os.geteuid() == 0 else []
+
+    def listening() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex((LOOPBACK, port)) == 0
+
+    with Child([program, "--quiet", *as_user, config], env=os.environ) as child:
+        if not child.wait_until(listening):
+            raise SystemExit("PgBouncer did not start.")
+        yield port
