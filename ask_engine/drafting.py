@@ -76,22 +76,21 @@ async def _draft(prompt: list[Message], trial: Trial, model: Model, max_retries:
         completion = await model.complete(messages, temperature)
         spent.append(completion.tokens)
         calls, tokens = len(spent), sum(spent)
-        # The first part of a query can be a valid query that lacks a condition.
-        reply = Reply("nothing") if completion.truncated else read_reply(completion.text)
+        reply = Reply("failure", "was cut off") if completion.truncated else read_reply(completion.text)
         _raise_if_refusal(reply)
         if reply.kind == "reply":
             return small_talk(reply.text[:_TEXT_LENGTH], calls, tokens)
-        repeated = reply.text in failures
-        if reply.kind == "nothing":
-            what = "was cut off" if completion.truncated else "holds no query"
-            outcome: Passed | Failure = Failure.of(DraftError(f"the model's reply {what}", SYNTAX_ERROR))
+        draft = reply.text if reply.kind == "sql" else completion.text
+        repeated = draft in failures
+        if reply.kind == "failure":
+            outcome: Passed | Failure = Failure.of(DraftError(f"the model's reply {reply.text}", SYNTAX_ERROR))
         else:
-            outcome = failures.get(reply.text) or await trial.run(reply.text)
+            outcome = failures.get(draft) or await trial.run(draft)
         if isinstance(outcome, Passed):
             return Answer(outcome.sql, "single", calls, tokens, empty=outcome.empty)
         if outcome.sqlstate == READ_ONLY and asks_to_write(trial.question.text, model_wrote=True):
             raise write_refused()
-        draft = reply.text or completion.text
+        draft = draft.encode(errors="replace").decode()
         if calls > max_retries:
             raise AskError(
                 f"could not generate a valid query: {outcome.for_caller}",
@@ -99,7 +98,7 @@ async def _draft(prompt: list[Message], trial: Trial, model: Model, max_retries:
                 detail=f"The last of {calls} drafts was: {draft[:_DRAFT_LENGTH]}",
                 hint="Reword the question, or name the tables and columns that you mean.",
             )
-        failures[reply.text] = outcome
+        failures[draft] = outcome
         messages = retry_prompt(prompt, draft, outcome.for_model)
         if repeated:  # The prompt alone did not move the model.
             temperature = min(1.0, temperature + 0.4)

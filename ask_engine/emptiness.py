@@ -6,55 +6,60 @@ from sqlglot import exp
 
 from ask_engine import guard
 from ask_engine.errors import DraftError
+from ask_engine.guard.scopes import cte_named
 from ask_engine.ports import Caller
 from ask_engine.values import Verdict
 
 _MAX_PROBES = 12
+_NO_REASON = "The query as a whole matches nothing."
 
 
 async def explain_empty(sql: str, policy: guard.Policy, caller: Caller) -> str:
     """Build the query up a piece at a time, and name the first piece after which no row is left."""
-    for _, (query, reason) in zip(range(_MAX_PROBES), _steps(guard.Draft.parse(sql).tree), strict=False):
+    tree = guard.Draft.parse(sql).tree
+    reason, steps = _NO_REASON, _steps(tree)
+    for _ in range(_MAX_PROBES):
         try:
+            query, why, source = next(steps)
+            query.set("with_", tree.args["with_"].copy() if tree.args.get("with_") else None)
             checked = guard.check(query.sql("postgres"), policy)
         except DraftError:
             continue
+        except (StopIteration, RecursionError):
+            break
         if (await caller.probe(checked.sql)).verdict is Verdict.EMPTY:
-            return reason
-    return "The query as a whole matches nothing."
+            reason, steps = why, _steps(_query_behind(source))  # An empty subquery or CTE has a reason of its own.
+    return reason
 
 
-def _steps(tree: exp.Expr) -> Iterator[tuple[exp.Expr, str]]:
-    ctes = tree.ctes if isinstance(tree, exp.Query) else []
-    bodies = [(cte.this, ctes[: index + 1]) for index, cte in enumerate(ctes)]
-    for body, visible in (*bodies, (tree, ctes)):
-        for query, reason in _pieces(body):
-            if visible:
-                recursive = tree.args["with_"].args.get("recursive")
-                query.set("with_", exp.With(expressions=[cte.copy() for cte in visible], recursive=recursive))
-            yield query, reason
-
-
-def _pieces(select: exp.Expr) -> Iterator[tuple[exp.Select, str]]:
-    if not isinstance(select, exp.Select) or not (source := select.args.get("from_")):
+def _steps(select: exp.Expr | None) -> Iterator[tuple[exp.Select, str, exp.Expr | None]]:
+    """Ever larger parts of a SELECT, each with what it would mean if it were empty, and the source that it adds."""
+    if not isinstance(select, exp.Select) or not (clause := select.args.get("from_")):
         return
-    if isinstance(source.this, exp.Subquery):
-        yield from _pieces(source.this.this)
-    query = exp.select("1").from_(source.this.copy())
-    name = source.this.name if isinstance(source.this, exp.Table) else source.this.alias
-    yield query.copy(), f'"{name}" has no rows that you may see.'
-    for join in select.args.get("joins") or ():
+    joins: list[exp.Join] = select.args.get("joins") or []
+    # An empty side of a later RIGHT or FULL join does not empty the result.
+    first = max((number for number, join in enumerate(joins, start=1) if join.side in ("RIGHT", "FULL")), default=0)
+    source, query = clause.this, exp.select("1").from_(clause.this.copy())
+    if not first:
+        yield query.copy(), f'"{source.name or source.alias}" has no rows that you may see.', source
+    for number, join in enumerate(joins, start=1):
         query.append("joins", join.copy())
-        yield query.copy(), f"No row is left after {join.sql('postgres').lstrip(', ')}."
+        if number >= first:
+            yield query.copy(), f"No row is left after {join.sql('postgres').lstrip(', ')}.", join.this
     for position, condition in enumerate(_conditions(select.args.get("where"))):
         query = query.where(condition.copy())
         others = " together with the conditions before it" if position else ""
-        yield query.copy(), f"No row meets the condition {condition.sql('postgres')}{others}."
+        yield query.copy(), f"No row meets the condition {condition.sql('postgres')}{others}.", None
     if having := select.args.get("having"):
         grouped = select.copy()
-        for clause in ("order", "limit", "offset"):
-            grouped.set(clause, None)
-        yield grouped, f"No group meets the condition {having.this.sql('postgres')}."
+        for part in ("order", "limit", "offset"):
+            grouped.set(part, None)
+        yield grouped, f"No group meets the condition {having.this.sql('postgres')}.", None
+
+
+def _query_behind(source: exp.Expr | None) -> exp.Expr | None:
+    inner = cte_named(source) if isinstance(source, exp.Table) else source
+    return inner.this if isinstance(inner, exp.CTE | exp.Subquery) else None
 
 
 def _conditions(where: exp.Where | None) -> list[exp.Expr]:

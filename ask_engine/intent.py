@@ -9,8 +9,8 @@ _GREETING = re.compile(
 )
 _POLITE = r"(?:(?:please|can you|could you|请|帮我)\s*)*"
 _SURE_WRITE = re.compile(
-    _POLITE + r"(?:(?:delete|erase|truncate) (?:all|every|everything|from|the|table)\b|insert into\b"
-    r"|(?:drop|alter) (?:the \S+ )?(?:table|column|schema|database)\b|update \S+ set\b)",
+    _POLITE + r"(?:(?:delete|erase) (?:all|every|everything|from|the|table)\b|insert into\b"
+    r"|(?:drop|alter|truncate) (?:the \S+ )?(?:table|column|schema|database)\b|update \S+ set\b)",
     re.IGNORECASE,
 )
 _WRITING_VERB = re.compile(

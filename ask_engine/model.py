@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from typing import Any
-from urllib.parse import urlsplit
 
 import openai
 import structlog
@@ -10,20 +9,19 @@ import structlog
 from ask_engine.errors import SYSTEM_ERROR, AskError
 from ask_engine.listing import count_tokens
 from ask_engine.values import Completion, Message
+from schema_sync.endpoints import open_endpoint
 
 log = structlog.get_logger()
 
 _REPLY_TOKENS = 1024
 _REASONING_TOKENS = 16_384
+_CUT_SHORT = ("length", "content_filter", "insufficient_system_resource")
 
 
 class EndpointModel:
     def __init__(self, url: str, name: str, api_key: str | None) -> None:
         self.name = name
-        # A prompt for this machine must not take a detour through HTTP_PROXY.
-        http = openai.DefaultAsyncHttpxClient(trust_env=urlsplit(url).hostname not in ("127.0.0.1", "::1", "localhost"))
-        # No timeout here: keep-alives defeat one, so the caller's deadline cancels the request instead.
-        self._client = openai.AsyncOpenAI(base_url=url, api_key=api_key or "none", timeout=None, http_client=http)
+        self._client = open_endpoint(url, api_key)
         # What this endpoint has shown that it accepts.
         self._limit_name: str | None = "max_tokens"
         self._limit = _REPLY_TOKENS
@@ -47,9 +45,10 @@ class EndpointModel:
                 raise _failure(error) from None
             except (openai.OpenAIError, AttributeError, IndexError, TypeError, ValueError) as error:
                 raise _failure(error) from None  # The client does not check the form of a reply.
-            counted = response.usage.total_tokens if response.usage else None
-            spent += counted or round(sum(map(count_tokens, (text, *(message.content for message in messages)))))
-            truncated = choice.finish_reason == "length"
+            counted = getattr(response.usage, "total_tokens", None)
+            estimated = round(sum(map(count_tokens, (text, *(message.content for message in messages)))))
+            spent += counted if isinstance(counted, int) and 0 < counted < 2**24 else estimated
+            truncated = choice.finish_reason in _CUT_SHORT
             still_reasoning = not text.strip() or ("<think" in text and "</think" not in text)
             if not (truncated and still_reasoning and request.get(self._limit_name or "") == _REPLY_TOKENS):
                 return Completion(text, spent, truncated)

@@ -33,7 +33,17 @@ def name_outputs(draft: Draft, names: Sequence[str], shape: Sequence[OutputColum
             )
         return f"SELECT {_list(wanted, keywords)} FROM ({draft.sql}) AS answer"
     better = _unique_names(draft, names)
-    return draft.sql if better == list(names) else f"SELECT * FROM ({draft.sql}) AS answer({_list(better, keywords)})"
+    if better == list(names):
+        return draft.sql
+    if any(_is_open_ended(select) for select in draft.tree.find_all(exp.Select)):
+        raise DraftError("the query's * repeats a column name", DATATYPE_MISMATCH, hint="List the columns.")
+    return f"SELECT {_list(better, keywords)} FROM ({draft.sql}) AS answer({_list(better, keywords)})"
+
+
+def _is_open_ended(select: exp.Select) -> bool:
+    """A `*` that the guard could not spell out. Names given by position would slip once a table gains a column."""
+    starred = any(isinstance(item, exp.Star) for item in select.expressions)
+    return starred and bool(select.args.get("joins")) and not isinstance(select.parent, exp.Exists)
 
 
 def _list(names: Sequence[str], keywords: Collection[str]) -> str:

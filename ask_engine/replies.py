@@ -1,58 +1,87 @@
-"""What a model's reply holds: a draft, small talk, or a refusal."""
+"""What a model's reply holds: a draft, small talk, or a refusal.
+
+The first part of a query can be a valid query that lacks a condition. So where it is not clear what the query is, or
+where it ends, the reply counts as a failure.
+"""
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from ask_engine.guard.statement import COMMANDS, MAX_LENGTH
-from ask_engine.lexer import tokenize
+from sqlglot.dialects.postgres import Postgres
 
-_QUERY = r"""\(*\s*(?:select\b|values\s*\(|with\s+(?:recursive\s+)?(?:\w+|"[^"]+")\s*(?:\([^)]*\)\s*)?as\s*(?:not\s+)?(?:materialized\s*)?\()"""  # noqa: E501
-_COMMAND = "(?:" + "|".join(sorted(COMMANDS | {"table"})) + r")\b"
+from ask_engine.errors import DraftError
+from ask_engine.guard import Draft
+from ask_engine.guard.statement import COMMANDS, MAX_LENGTH
+from ask_engine.lexer import Token, tokenize
+
+_CTE = r"""(?:recursive\s+)?(?:\w+|"[^"\n]+")\s*(?:\([^()]*\)\s*)?as\s*(?:not\s+)?(?:materialized\s*)?\("""
+_QUERY = rf"(?i:(?:\(\s*){{0,8}}(?:select\b|values\s*\(|with\s+{_CTE}))"
+_COMMAND = "|".join(sorted(COMMANDS | {"table"}))
 # A sentence can begin with "Do" or "Create", so a command counts only in capitals or, at the very start, in none.
-_STATEMENT = re.compile(rf"(?i:{_QUERY})|{_COMMAND}|{_COMMAND.upper()[:-2]}\b")
-_WITHIN_PROSE = re.compile(
-    rf"(?:^|:)[ \t]*`?(?P<line>(?i:{_QUERY})|{_COMMAND.upper()[:-2]}\b)|(?P<word>\b(?=SELECT|WITH)(?i:{_QUERY}))",
-    re.MULTILINE,
-)
+_STATEMENT = re.compile(rf"{_QUERY}|(?:{_COMMAND}|{_COMMAND.upper()})\b")
+_AT_LINE_START = re.compile(rf"(?:^|:|<sql>)[ \t]*(?={_QUERY}|(?:{_COMMAND.upper()})\b)", re.MULTILINE)
+_IN_A_SENTENCE = re.compile(rf"`(?={_QUERY})([^`]*)|\b(?=SELECT|WITH)({_QUERY}.*)", re.DOTALL)
 _FENCE = re.compile(r"```(?:[\w-]*[ \t]*\r?\n|(?i:sql)\s)?(.*?)(?:```|\Z)", re.DOTALL)
-_MARK = re.compile(r"^\W{0,4}(REPLY|CANNOT|WRITE)\W{0,2}(?::\**|$)(.*)", re.DOTALL | re.MULTILINE)
-_SENTENCE = re.compile(r"\n\s*\n\s*(?:[*#]+\s*)?([A-Z][a-z]+)[ ,:]")
-_CLAUSES = frozenset(
-    """and cross except fetch from full group having inner intersect join left limit offset on or order right select
-    union where window""".split()  # noqa: SIM905
-)
+_MARK = re.compile(r"^[*#> \t]{0,6}(?:(CANNOT)\b|(REPLY|WRITE)\**[ \t\r]*(?:[:.]|$))[*:\s-]*(.*)", re.MULTILINE)
 _THOUGHT_OPENS = re.compile(r"\s*<think(?:ing)?>")
 _THOUGHT_CLOSES = re.compile(r"</think(?:ing)?>")
+_SQL_WORDS = frozenset(word.split()[0].lower() for word in Postgres.Tokenizer.KEYWORDS) | {"nulls"}
+_CLAUSES = frozenset(
+    {"and", "cross", "except", "fetch", "from", "full", "group", "having", "inner", "intersect", "join", "left"}
+    | {"limit", "offset", "on", "or", "order", "right", "union", "where", "window"}
+)
+_MOST_STATEMENTS = 8
 
 
 class Reply(NamedTuple):
-    kind: Literal["sql", "reply", "cannot", "write", "nothing"]
-    text: str = ""
+    kind: Literal["sql", "reply", "cannot", "write", "failure"]
+    text: str = ""  # For a failure, what is wrong with the reply.
 
 
 def read_reply(content: str) -> Reply:
-    *thoughts, text = _THOUGHT_CLOSES.split(content)
-    if _THOUGHT_OPENS.match(text) or (not thoughts and len(text) > 2 * MAX_LENGTH):
-        return Reply("nothing")
-    text = text.strip()[: 2 * MAX_LENGTH]
-    if _starts_statement(text) and not re.search(r"^```", text, re.MULTILINE):
-        return Reply("sql", _without_afterword(text))
-    blocks = [block.strip() for block in _FENCE.findall(text)]
-    statements = [block for block in map(_unwrap_json, (*blocks, text)) if _starts_statement(block)]
-    if mark := _MARK.match(text) or (None if statements else _MARK.search(text)):
-        if mark[1] == "WRITE":
+    text = _THOUGHT_CLOSES.split(content)[-1].strip()
+    if _THOUGHT_OPENS.match(text):
+        return Reply("failure", "ends in its reasoning")
+    if len(text) > MAX_LENGTH:
+        return Reply("failure", "is too long")
+    prose, statements = text, _statements(text)
+    for statement in statements:
+        prose = prose.replace(statement, "")
+    marks = list(_MARK.finditer(text if _MARK.match(text) else prose))
+    if refusal := next((mark for mark in marks if mark[1]), None):  # SQL beside a refusal answers another question.
+        return Reply("cannot", refusal[3].strip())
+    if mark := _MARK.match(text) or (marks[0] if marks and not statements else None):
+        if mark[2] == "WRITE":
             return Reply("write")
-        return Reply("reply" if mark[1] == "REPLY" else "cannot", mark[2].strip())
-    if statements:
-        # A model may restate a table's definition before it writes the query.
-        queries = [block for block in statements if not block.lower().startswith("create table")]
-        return Reply("sql", _without_afterword((queries or statements)[0]))
-    if found := _WITHIN_PROSE.search(text):
-        start = found.start("line") if found["line"] else found.start("word")
-        sql = text[start:].partition("`")[0] if text[start - 1] == "`" else text[start:]
-        return Reply("sql", _without_afterword(sql))
-    return Reply("nothing")
+        if mark[3].strip() and not _starts_statement(mark[3]):
+            return Reply("reply", mark[3].strip())
+    if len({" ".join(statement.split()) for statement in statements}) > 1:
+        return Reply("failure", "holds several queries instead of one")
+    return Reply("sql", statements[0]) if statements else Reply("failure", "holds no query")
+
+
+def _statements(text: str) -> list[str]:
+    if not re.search(r"^```", text, re.MULTILINE) and _starts_statement(text := _unwrap_json(text)):
+        return list(_take_statements(text))
+    # The pieces are prose and fenced blocks in turn.
+    found = [each for piece in _FENCE.split(text) for each in _take_statements(_unwrap_json(piece).strip())]
+    if not found and (inline := _IN_A_SENTENCE.findall(text)):
+        found = [each for quoted, bare in inline[:_MOST_STATEMENTS] for each in _take_statements(quoted or bare)]
+    # A model may restate a table's definition before it writes the query.
+    return [each for each in found if not each.lower().startswith("create table")] or found
+
+
+def _take_statements(text: str) -> Iterator[str]:
+    for _ in range(_MOST_STATEMENTS):
+        if not _starts_statement(text):
+            if not (start := _AT_LINE_START.search(text)):
+                return
+            text = text[start.end() :]
+        end = _statement_end(text)
+        yield text[:end].strip()
+        text = text[end:].lstrip(";")
 
 
 def _starts_statement(text: str) -> bool:
@@ -69,14 +98,35 @@ def _unwrap_json(text: str) -> str:
     return sql if isinstance(sql, str) else text
 
 
-def _without_afterword(sql: str) -> str:
-    """Cut the prose that follows a query. A second statement stays, for the guard to refuse."""
-    end = 0
-    for token in tokenize(sql):
-        if token.key == ";" and not _starts_statement(sql[token.end :]):
-            return sql[: token.start]
-        sentence = _SENTENCE.search(sql, end, token.end + 1)
-        if sentence and sentence.start(1) == token.start and token.key not in _CLAUSES:
-            return sql[:end]
+def _statement_end(text: str) -> int:
+    """Where prose takes over. A second statement, or a clause after the semicolon, stays for the guard to refuse."""
+    end, paragraph = 0, None
+    for token in tokenize(text):
+        gap = text[end : token.start]
+        if token.key == ";" and not _continues(text[token.end : token.end + 500]):
+            break
+        if ("\n" in gap and _MARK.match(text[token.start : token.start + 80])) or text.startswith(
+            "</sql>", token.start
+        ):
+            break
+        if paragraph is None and gap.count("\n") > 1 and _begins_sentence(token):
+            paragraph = end
         end = token.end
-    return sql
+    return paragraph if paragraph and not _parses(text[:end]) else end
+
+
+def _continues(rest: str) -> bool:
+    first = next(tokenize(rest), None)
+    return first is not None and (first.key in _CLAUSES or _starts_statement(rest))
+
+
+def _begins_sentence(token: Token) -> bool:
+    return token.key == "#" or (token.kind == "word" and token.text.istitle() and token.key not in _SQL_WORDS)
+
+
+def _parses(sql: str) -> bool:
+    try:
+        Draft.parse(sql)
+    except DraftError:
+        return False
+    return True

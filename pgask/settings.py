@@ -5,7 +5,7 @@ from typing import Annotated
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from pydantic import AliasChoices, Field, SecretStr, field_validator
+from pydantic import AliasChoices, Field, HttpUrl, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ask_engine.settings import EngineSettings, ModelSettings
@@ -53,8 +53,8 @@ class Settings(
     @field_validator("model_url", "embedding_url")
     @classmethod
     def _http(cls, url: str | None) -> str | None:
-        if url and not url.startswith(("http://", "https://")):
-            raise ValueError("it must begin with http:// or https://")
+        if url:
+            HttpUrl(url)
         return url
 
     @property

@@ -50,6 +50,8 @@ class Catalog:
     functions: Mapping[str, frozenset[str]] = field(default_factory=dict)
     # The names of those that a user wrote: outside pg_catalog, and part of no extension.
     user_functions: frozenset[str] = frozenset()
+    # The names of those that can be called with one argument.
+    unary_functions: frozenset[str] = frozenset()
     # The words that this server's quote_ident would quote.
     keywords: frozenset[str] = frozenset()
 

@@ -120,7 +120,8 @@ FUNCTIONS = """
         pg_catalog.bool_or(n.nspname NOT IN ('pg_catalog', 'information_schema', 'ask') AND NOT EXISTS (
             SELECT FROM pg_catalog.pg_depend d
             WHERE d.classid = 'pg_catalog.pg_proc'::pg_catalog.regclass AND d.objid = p.oid AND d.deptype = 'e'
-        ))
+        )),
+        pg_catalog.bool_or(1 BETWEEN p.pronargs - p.pronargdefaults AND p.pronargs)
     FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace
     WHERE n.nspname !~ '^pg_temp_'
     GROUP BY p.proname

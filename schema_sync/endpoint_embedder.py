@@ -59,10 +59,9 @@ class _Client:
     """Built in a worker thread: importing the SDK and loading certificates would stall the event loop."""
 
     def __init__(self, url: str, api_key: str | None) -> None:
-        import openai
+        from schema_sync.endpoints import open_endpoint
 
-        # The SDK insists on a key; local servers ignore it.
-        client = openai.AsyncOpenAI(base_url=url, api_key=api_key or "none")
+        client = open_endpoint(url, api_key)
         self.embeddings: AsyncEmbeddings = client.embeddings
         self.close = client.close
 

@@ -53,8 +53,9 @@ class CatalogReader:
             keywords = await connection.fetch(queries.KEYWORDS)
         catalog = Catalog(
             MappingProxyType(await asyncio.to_thread(_tables, relations, columns, unique_keys, foreign_keys)),
-            MappingProxyType({name: frozenset(schemas) for name, schemas, _ in functions}),
-            frozenset(name for name, _, by_user in functions if by_user),
+            MappingProxyType({name: frozenset(schemas) for name, schemas, *_ in functions}),
+            frozenset(name for name, _, by_user, _ in functions if by_user),
+            frozenset(name for name, *_, unary in functions if unary),
             frozenset(word for (word,) in keywords),
         )
         return Snapshot(catalog, fingerprint)

@@ -1,6 +1,6 @@
 """What generated SQL may call and which catalogs it may read.
 
-A function is listed if its result follows from its arguments, the clock or chance, and it does nothing else.
+A function is listed if its result follows from its arguments, the clock, chance or a table's size, and it does nothing else.
 Volatility is no guide: table_to_xml is STABLE and reads any table, while random is VOLATILE and harmless.
 """
 
@@ -54,7 +54,9 @@ _OTHERS = """
     jsonb_path_query jsonb_path_query_array jsonb_path_query_first jsonb_pretty jsonb_set
     bool date float4 float8 int2 int4 int8 money name text timestamptz
     abbrev broadcast family host masklen netmask network area box center circle point polygon radius
-    current_database current_schema format_type gen_random_uuid pg_size_pretty pg_typeof
+    current_database current_schema format_type gen_random_uuid pg_typeof
+    json_array json_arrayagg json_exists json_objectagg json_query json_scalar json_serialize json_value
+    pg_indexes_size pg_relation_size pg_size_pretty pg_table_size pg_total_relation_size
 """
 
 FUNCTIONS = _words(_AGGREGATES + _NUMBERS + _TEXT + _DATES + _COLLECTIONS + _OTHERS) | {

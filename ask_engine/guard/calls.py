@@ -9,7 +9,7 @@ from ask_engine.lexer import Edit, Token, closing
 
 _HINT = "Use only PostgreSQL's own functions on numbers, text, dates, arrays and JSON."
 _BUILT_IN = frozenset({"pg_catalog"})
-_KEYWORD_ARGUMENTS = frozenset({"from", "for", "placing", "similar"})
+_KEYWORD_ARGUMENTS = frozenset({"from", "for", "placing"})
 
 
 def require_allowed_calls(draft: Draft, policy: Policy) -> Draft:
@@ -40,9 +40,8 @@ def require_allowed_calls(draft: Draft, policy: Policy) -> Draft:
 
 def refuse_hidden_call(name: str, policy: Policy) -> None:
     """PostgreSQL reads `x.f` as `f(x)` where x has no field f."""
-    if name not in policy.extra_functions and (
-        name in policy.catalog.user_functions or (name in policy.catalog.functions and name not in FUNCTIONS)
-    ):
+    listed = name in FUNCTIONS and name not in policy.catalog.user_functions
+    if name in policy.catalog.unary_functions and not listed and name not in policy.extra_functions:
         raise DraftError(f'calling function "{name}" is not allowed', NOT_ALLOWED, hint=_HINT)
 
 
@@ -67,4 +66,9 @@ def _could_be_captured(tokens: list[Token], index: int, policy: Policy) -> bool:
     if name not in ("substring", "overlay"):
         return True
     # With keywords between their arguments, these two always mean the built-in function, and take no schema.
-    return not any(token.key in _KEYWORD_ARGUMENTS for token in tokens[index : closing(tokens, index + 1)])
+    end, position = closing(tokens, index + 1), index + 2
+    while position < end and tokens[position].key != ",":
+        if tokens[position].key in _KEYWORD_ARGUMENTS and tokens[position - 1].key not in ("distinct", "."):
+            return False
+        position = 1 + (closing(tokens, position) if tokens[position].key == "(" else position)
+    return True

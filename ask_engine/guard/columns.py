@@ -1,14 +1,12 @@
-"""Rules on columns. They refuse only what is surely wrong; PostgreSQL has the last word."""
-
-from collections.abc import Iterator
+"""The rule on columns. It refuses only what is surely wrong; PostgreSQL has the last word."""
 
 from sqlglot import exp
 
 from ask_engine.errors import NOT_ALLOWED, UNDEFINED_COLUMN, UNDEFINED_TABLE, DraftError
 from ask_engine.guard.calls import refuse_hidden_call
-from ask_engine.guard.draft import Draft, Policy, name_of, start_of
+from ask_engine.guard.draft import Draft, Policy, name_of
 from ask_engine.guard.scopes import Scopes, Source
-from ask_engine.lexer import Edit, quote_name
+from ask_engine.lexer import quote_name
 
 _SYSTEM_COLUMNS = frozenset({"ctid", "tableoid", "xmin", "xmax", "cmin", "cmax"})
 
@@ -16,7 +14,8 @@ _SYSTEM_COLUMNS = frozenset({"ctid", "tableoid", "xmin", "xmax", "cmin", "cmax"}
 def require_known_columns(draft: Draft, policy: Policy) -> Draft:
     scopes = Scopes(policy.catalog)
     for column in draft.tree.find_all(exp.Column):
-        if column.is_star or not isinstance(column.this, exp.Identifier):
+        collation = isinstance(column.parent, exp.Collate) and column.arg_key == "expression"
+        if column.is_star or collation or not isinstance(column.this, exp.Identifier):
             continue
         name, qualifier = name_of(column.this), name_of(column.args.get("table"))
         sources = list(scopes.around(column))
@@ -24,19 +23,19 @@ def require_known_columns(draft: Draft, policy: Policy) -> Draft:
             sources = _named(qualifier, sources)
         if owner := next((source for source in sources if name in source.columns), None):
             _require_readable(name, owner, policy)
-        elif name in _SYSTEM_COLUMNS:
-            continue
-        elif qualifier and not all(source.complete for source in sources):
-            refuse_hidden_call(name, policy)
-        elif qualifier or not _may_be_other_name(column, sources, scopes, policy):
-            shown = f"{qualifier}.{name}" if qualifier else name
-            raise DraftError(f'column "{shown}" does not exist', UNDEFINED_COLUMN, hint=_where_it_is(name, policy))
+        elif name not in _SYSTEM_COLUMNS and all(source.complete for source in sources):
+            if qualifier or not _may_be_other_name(column, sources, scopes, policy):
+                shown = f"{qualifier}.{name}" if qualifier else name
+                hint = _where_it_is(name, policy)
+                raise DraftError(f'column "{shown}" does not exist', UNDEFINED_COLUMN, hint=hint)
+        if qualifier and not all(name in source.columns for source in sources):
+            refuse_hidden_call(name, policy)  # We cannot tell which of them PostgreSQL will take.
     return draft
 
 
 def _named(qualifier: str, sources: list[Source]) -> list[Source]:
     # A function without an alias goes by its own name, which we do not keep.
-    named = [source for source in sources if source.name == qualifier] or [s for s in sources if not s.name]
+    named = [source for source in sources if source.name in (qualifier, "")]
     if not named:
         raise DraftError(
             f'"{qualifier}" is not in the FROM clause', UNDEFINED_TABLE, hint="Join its table, or use the right alias."
@@ -54,9 +53,9 @@ def _require_readable(name: str, owner: Source, policy: Policy) -> None:
 
 
 def _may_be_other_name(column: exp.Column, sources: list[Source], scopes: Scopes, policy: Policy) -> bool:
-    """Whether a bare name can be a keyword, a whole row, an output column, or a column that we cannot list."""
+    """Whether a bare name can be a keyword, a whole row or an output column."""
     name = name_of(column.this)
-    if name in policy.catalog.keywords or any(source.name == name or not source.complete for source in sources):
+    if name in policy.catalog.keywords or any(source.name == name for source in sources):
         return True
     clause = column.find_ancestor(exp.Order, exp.Group, exp.Distinct, exp.Select, exp.With)
     if clause is None or isinstance(clause, exp.With):
@@ -78,31 +77,3 @@ def _where_it_is(name: str, policy: Policy) -> str:
     if not places:
         return "No table has such a column."
     return f"The columns of that name are {', '.join(places[:5])}. Join the table that has the one you need."
-
-
-def expand_stars(draft: Draft, policy: Policy) -> Draft:
-    """Spell out the result's `*`, so that a pin keeps its columns and holds none that the caller may not read."""
-    scopes, keywords, edits = Scopes(policy.readable), policy.catalog.keywords, []
-    for select in _result_selects(draft.tree):
-        for star in select.expressions:
-            pairs = scopes.starred(select, star) if star.is_star else None
-            names = [source.name for source in scopes.of(select)]
-            if not pairs or len(set(pairs)) < len(pairs) or len(set(names)) < len(names):
-                continue
-            spelled = ", ".join(
-                ".".join(quote_name(part, keywords) for part in pair[len(names) == 1 :] if part) for pair in pairs
-            )
-            parts = star.parts if isinstance(star, exp.Column) else [star]
-            start, end = start_of(parts[0]), start_of(parts[-1]) + 1
-            before, after = draft.sql[start - 1].isalnum(), draft.sql[end : end + 1].isalnum()  # As in SELECT*FROM.
-            edits.append(Edit(start, end, " " * before + spelled + " " * after))
-    return draft.edited(edits)
-
-
-def _result_selects(query: exp.Expr) -> Iterator[exp.Select]:
-    if isinstance(query, exp.Select):
-        yield query
-    elif isinstance(query, exp.Subquery):
-        yield from _result_selects(query.this)
-    elif isinstance(query, exp.SetOperation):
-        yield from (*_result_selects(query.left), *_result_selects(query.right))

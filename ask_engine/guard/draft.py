@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.errors import ParseError
 
 from ask_engine.errors import SYNTAX_ERROR, DraftError
 from ask_engine.lexer import Edit, Token, apply_edits, fold, tokenize
@@ -31,7 +31,7 @@ class Draft:
     def parse(cls, sql: str) -> "Draft":
         try:
             return cls(sql, list(tokenize(sql)), sqlglot.parse_one(sql, read="postgres"))
-        except (SqlglotError, RecursionError) as error:
+        except Exception as error:  # On some malformed calls sqlglot fails with errors that are not its own.
             near = error.errors[0].get("highlight") if isinstance(error, ParseError) and error.errors else None
             raise DraftError(f'syntax error at or near "{near}"' if near else "syntax error", SYNTAX_ERROR) from None
 

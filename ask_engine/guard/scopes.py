@@ -18,6 +18,11 @@ class Source(NamedTuple):
     table: TableName | None = None
     merged: tuple[str, ...] | None = ()  # The columns of its JOIN ... USING; None for a natural join.
 
+    @property
+    def named_columns(self) -> tuple[str, ...]:
+        """Its columns, if we know them all and each has a name of its own."""
+        return self.columns if self.complete and len(set(self.columns)) == len(self.columns) else ()
+
 
 def relation_name(node: exp.Table) -> TableName | None:
     """The name as written, with an empty schema if it has none. None for a function."""
@@ -73,29 +78,31 @@ class Scopes:
         names: list[str] = []
         for item in query.expressions:
             if item.is_star:
-                names += [column for _, column in self.starred(query, item) or [("", "")]]
-            elif isinstance(item, exp.Alias):
-                names.append(name_of(item.args["alias"]))
+                names += [column or "" for _, column in self.starred(query, item) or [("", None)]]
             else:
-                names.append(name_of(item.this) if isinstance(item, exp.Column) else "")
+                names.append(_output_name(item))
         return Source("", tuple(names), complete=all(names))
 
-    def starred(self, select: exp.Select, star: exp.Expr) -> list[tuple[str, str]] | None:
-        """The (source, column) pairs that `*` or `t.*` stands for, or None if we cannot tell."""
+    def starred(self, select: exp.Select, star: exp.Expr) -> list[tuple[str, str | None]] | None:
+        """The (source, column) pairs that `*` or `t.*` stands for, or None if they cannot be written out.
+
+        A source whose columns we cannot name has the one column None.
+        """
         if not isinstance(star, exp.Star | exp.Column):
             return None
         only = name_of(star.args.get("table"))
         sources = [source for source in self.of(select) if not only or source.name == only]
-        if not sources or not all(source.complete for source in sources):
+        names = {source.name for source in sources}
+        if len(names) < len(sources) or (len(sources) > 1 and "" in names):
             return None
-        pairs: list[tuple[str, str]] = []
-        for source in sources:
-            merged = () if only else source.merged
-            if merged is None:
-                merged = tuple(column for _, column in pairs if column in source.columns)
-            pairs += [(source.name, column) for column in source.columns]
-            pairs = [("", column) for column in merged] + [pair for pair in pairs if pair[1] not in merged]
-        return pairs
+        pairs = [(source.name, column) for source in sources for column in source.named_columns or [None]]
+        if only or all(source.merged == () for source in sources):
+            return pairs
+        if len(sources) > 2 or any(column is None for _, column in pairs):
+            return None  # Among more sources, a merged column's bare name may be ambiguous.
+        left, right = sources
+        merged = right.merged or [column for column in left.columns if column in right.columns]
+        return [*(("", column) for column in merged), *(pair for pair in pairs if pair[1] not in merged)]
 
     def _joined(self, node: exp.Expr) -> Iterator[Source]:
         for join in node.args.get("joins") or ():
@@ -121,6 +128,15 @@ class Scopes:
             source = self.outputs(node.this)
         yield _aliased(source, alias) if isinstance(alias, exp.TableAlias) else source
         yield from self._joined(node)
+
+
+def _output_name(item: exp.Expr) -> str:
+    """Empty where PostgreSQL makes the name up."""
+    if isinstance(item, exp.Alias):
+        return name_of(item.args["alias"])
+    while isinstance(item, exp.Cast | exp.Paren):
+        item = item.this
+    return name_of(item.this) if isinstance(item, exp.Column) else ""
 
 
 def _aliased(source: Source, alias: exp.TableAlias) -> Source:

@@ -1,5 +1,7 @@
 """Rules on the statement as a whole: there is one, it is a query, and it takes the question's arguments."""
 
+import re
+
 from sqlglot import exp
 
 from ask_engine.errors import LIMIT_EXCEEDED, READ_ONLY, SYNTAX_ERROR, UNDEFINED_PARAMETER, DraftError
@@ -36,8 +38,8 @@ def read_statement(sql: str) -> Draft:
         gap, end = sql[end : token.start], token.end
         spelled = _spell(token, tokens[index - 1] if index else None)
         text += (" " if gap.strip() or (not gap and spelled != token.text and text[-1:].isalnum()) else gap) + spelled
-    if "\0" in text:
-        raise DraftError("the query holds a NUL character", SYNTAX_ERROR)
+    if re.search(r"[\0\ud800-\udfff]", text):
+        raise DraftError("the query holds an invalid character", SYNTAX_ERROR)
     return Draft.parse(text)
 
 
@@ -50,12 +52,13 @@ def _spell(token: Token, previous: Token | None) -> str:
     if token.key == "table" and (previous is None or previous.key not in (".", "as")):
         return "SELECT * FROM"
     try:
-        if token.kind == "quoted":
+        # In a bare name sqlglot could see a space, a quote or a keyword where PostgreSQL sees only letters.
+        if token.kind == "quoted" or (token.kind == "word" and (not token.text.isascii() or "$" in token.text)):
             return quote_name(token.name)
         if token.kind == "string" and token.text[0] not in "BbXx":
             return quote_literal(string_value(token.text))
     except ValueError:
-        raise DraftError(f"invalid escape in {token.text}", SYNTAX_ERROR) from None
+        raise DraftError("a string or name holds an invalid escape", SYNTAX_ERROR) from None
     return token.text
 
 

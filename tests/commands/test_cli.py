@@ -38,6 +38,7 @@ def test_install_then_sync_with_a_weak_service_login(pgask, database):
         (["--database", "postgres:/user:secret@x"], "write it as postgresql://"),
         (["--database", URL, "--deadline", "soon"], "--deadline (PGASK_DEADLINE)"),
         (["--database", URL, "--model-url", "http://127.0.0.1:1"], "--model NAME"),
+        (["--database", URL, "--model-url", "http://127.0.0.1:abc/v1"], "--model-url (PGASK_MODEL_URL)"),
         (["--database", URL, "--listen", "127.0.0.1:x"], "invalid port"),
         (["--database", URL, "--tls-cert", "missing.pem"], 'certificate "missing.pem"'),
         (["--database", URL, "--database", "postgresql://127.0.0.1:2/other"], "several servers"),

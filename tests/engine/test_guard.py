@@ -17,12 +17,13 @@ TABLES = {
     TableName("public", "salaries"): "pay",
     TableName("hr", "staff"): "id",
 }
-USERS = frozenset({"wipe", "lower", "first", "margin"})
+USERS = frozenset({"wipe", "lower", "first", "margin", "substring"})
 CATALOG = Catalog(
     {name: Table(0, name, "table", tuple(Column(c, "text") for c in TABLES[name].split())) for name in TABLES},
-    dict.fromkeys(FUNCTIONS | {"pg_sleep", "pg_read_file"}, frozenset({"pg_catalog"}))
+    dict.fromkeys(FUNCTIONS | {"pg_sleep", "pg_read_file", "version"}, frozenset({"pg_catalog"}))
     | dict.fromkeys(USERS, frozenset({"public"})),
     USERS,
+    USERS | {"pg_sleep", "pg_read_file"},
     frozenset({"order", "current_role"}),
 )
 GRANTS = {name: None for name in TABLES if name.name != "salaries"} | {

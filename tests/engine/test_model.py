@@ -37,7 +37,7 @@ async def test_a_passing_fault_is_retried(model):
 
 
 async def test_tokens_are_estimated_where_the_endpoint_counts_none(model):
-    question = model.question(Raw(200, {"choices": [{"message": {"content": "x" * 400}}]}))
+    question = model.question(Raw(200, {"choices": [{"message": {"content": "x" * 400}}], "usage": "n/a"}))
     assert 100 < (await complete(EndpointModel(model.url, "m", None), question)).tokens < 110
 
 

@@ -13,7 +13,12 @@ def test_reply(content, expected):
 
 
 def test_megabytes_are_no_draft():
-    assert read_reply("SELECT 1 " + "x " * 2_000_000).kind == "nothing"
+    assert read_reply("SELECT 1 " + "x " * 2_000_000).kind == "failure"
+
+
+@pytest.mark.parametrize("filler", ["\n", "(", " ", ":", "`", ";", "with a ", "*"])
+def test_a_long_run_of_one_thing_is_read_to_its_end(filler):
+    assert read_reply(f"Well{filler * 5000}\nCANNOT: no") == ("cannot", "no")
 
 
 @pytest.mark.parametrize(
@@ -25,6 +30,7 @@ def test_megabytes_are_no_draft():
         ("Raise every price by 5%", False, True),
         ("删除所有客户", False, True),
         ("Change in revenue by month", False, True),
+        ("Truncate the totals to whole dollars", False, True),
         ("Update me on sales", False, False),
         ("Deleted accounts per month", False, False),
     ],

@@ -92,6 +92,7 @@ async def test_functions_and_keywords(database, reader):
     catalog, _ = await reader.read()
     assert catalog.functions["lower"] == {"pg_catalog", "public"}
     assert "lower" in catalog.user_functions
+    assert {"lower", "version", "now"} & catalog.unary_functions == {"lower"}
     assert "upper" not in catalog.user_functions
     assert {"order", "user", "time", "left", "name"} & catalog.keywords == {"order", "user", "time", "left"}
 

@@ -51,3 +51,16 @@ SELECT 1 OPERATOR(public.+) 1
 -- case: another dialect's function
 SELECT strftime('%Y', now())
 -- expect: 42883
+-- case: hidden behind an outer alias of the same name
+SELECT (SELECT x.pg_read_file FROM unnest(ARRAY['PG_VERSION']) x) FROM (SELECT 1 AS pg_read_file) x
+-- expect: 42501
+-- case: hidden behind the name of a function without an alias
+SELECT (SELECT unnest.pg_read_file FROM unnest(ARRAY['PG_VERSION'])) FROM (SELECT 1 AS pg_read_file) "unnest"
+-- expect: 42501
+-- case: a field with the name of a function that takes no argument
+SELECT (g).version, g.version FROM unnest(ARRAY[1]) g
+-- expect: same
+-- case: a FROM in an argument is not substring's own
+SELECT substring(1, (SELECT 1 FROM public.orders))
+-- expect:
+SELECT pg_catalog.substring(1, (SELECT 1 FROM public.orders))

@@ -38,3 +38,13 @@ SELECT id, orders.customer_id, orders.total, customers.name FROM public.orders J
 -- case: a star over a function is left to the server
 SELECT *, count(*) OVER () FROM generate_series(1, 2)
 -- expect: same
+-- case: a star over USING among more tables is left to the server
+SELECT * FROM public.notes, public.orders JOIN public."InvoiceItem" USING (id)
+-- expect: same
+-- case: inner stars, but not that of EXISTS
+WITH c AS (SELECT * FROM customers) SELECT name FROM c WHERE EXISTS (SELECT * FROM notes)
+-- expect:
+WITH c AS (SELECT id, name FROM public.customers) SELECT name FROM c WHERE EXISTS (SELECT * FROM public.notes)
+-- case: a cast keeps its column's name, and a collation is no column
+SELECT s.id COLLATE pg_catalog."C" FROM (SELECT id::text FROM public.orders) s
+-- expect: same

@@ -49,3 +49,6 @@ SELECT 1 FROM staff
 -- case: and works with it
 SELECT hr.staff.id FROM hr.staff
 -- expect: same
+-- case: a no-break space is a letter to PostgreSQL
+WITH pg_authid  AS (SELECT 1) SELECT 1 FROM pg_authid
+-- expect: 42501
