@@ -18,7 +18,7 @@ from ask_engine.listing import Listing, count_tokens
 from ask_engine.ports import Caller, Index, Memory, Model
 from ask_engine.prompt import first_prompt
 from ask_engine.settings import EngineSettings, Options
-from ask_engine.values import Answer, Identity, Pin, Question
+from ask_engine.values import Answer, Identity, Pin, Pinned, Question
 from ask_engine.visibility import readable_part
 from schema_sync.catalog import Catalog
 from schema_sync.errors import IndexUnavailableError, NotInstalledError
@@ -53,44 +53,47 @@ class Engine:
 
     async def _pinned_or_new(self, question: Question, identity: Identity, options: Options, caller: Caller) -> Answer:
         key = _pin_key(question, identity, options.hint)
-        pinned = await self._memory.pinned(key)
-        if pinned and (answer := await self._reuse(pinned, question, identity, options, caller)):
+        rejected: str | None = None
+
+        async def reuse() -> Answer | None:
+            nonlocal rejected
+            pinned = await self._memory.pinned(key)
+            if pinned is None or pinned.sql == rejected:
+                return None
+            rejected = pinned.sql
+            return await self._check_pin(pinned, question, identity, options, caller)
+
+        if answer := await reuse():
             return answer
         async with self._flights.turn(key):
-            standing = await self._memory.pinned(key)
-            if standing not in (None, pinned) and (
-                answer := await self._reuse(standing or "", question, identity, options, caller)
-            ):
+            if answer := await reuse():
                 return answer
             answer = await self._draft(question, identity, options, caller)
-            if answer.small_talk:
-                return answer
             pin = Pin(key, identity, question.text, options.hint, answer.sql, self._model.name)
-            winner = await self._memory.pin(pin, replacing=standing)
-        if winner != answer.sql:  # Another proxy pinned this question while we drafted.
-            return await self._reuse(winner, question, identity, options, caller) or answer
-        return answer
+            if answer.small_talk or await self._memory.pin(pin, replacing=rejected):
+                return answer
+        return await reuse() or answer  # Another proxy pinned this question while we drafted.
 
-    async def _reuse(
-        self, sql: str, question: Question, identity: Identity, options: Options, caller: Caller
+    async def _check_pin(
+        self, pinned: Pinned, question: Question, identity: Identity, options: Options, caller: Caller
     ) -> Answer | None:
         """The pinned SQL if it still passes the guard and plans. The server decides what the caller may read."""
 
         async def attempt(catalog: Catalog) -> Passed | Failure:
             policy = self._policy(catalog, catalog, identity, question.arguments)
-            return await Trial(question, policy, caller, _check_pinned).run(sql, execute=False)
+            return await Trial(question, policy, caller, _check_pinned).run(pinned.sql, execute=False)
 
         latest = self._index.latest or await self._index.current()
         outcome = await attempt(latest)
         if isinstance(outcome, Failure) and (current := await self._index.current()) is not latest:
             outcome = await attempt(current)
         if isinstance(outcome, Passed):
-            return Answer(outcome.sql, "pinned")
+            return Answer(outcome.sql, "pinned", stamp=pinned.stamp)
         if options.pin == "strict":
             raise AskError(
                 f"cannot run pinned query: {outcome.for_caller}",
                 outcome.sqlstate,
-                detail=f"The pinned query is: {sql}",
+                detail=f"The pinned query is: {pinned.sql}",
                 hint="Ask once with ask.pin set to on, or have the pin deleted from ask.pins.",
             )
         return None

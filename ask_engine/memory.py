@@ -6,17 +6,19 @@ from collections import deque
 import asyncpg
 import structlog
 
-from ask_engine.values import HistoryEntry, Pin
+from ask_engine.values import HistoryEntry, Pin, Pinned, Stamp
 from schema_sync.connections import Connection, Database
 from schema_sync.errors import IndexUnavailableError, NotInstalledError
 
 log = structlog.get_logger()
 
-_HISTORY_DELAY = 0.05  # Seconds in which entries gather into one write.
 _HISTORY_RETRY = 2.0
 _HISTORY_BACKLOG = 10_000
 _CONNECTIONS = 3
 
+_PINNED = """
+    SELECT sql, CASE WHEN ask.trigger_stamp() IS NOT NULL THEN stamp END AS stamp FROM ask.pin_stamps WHERE key = $1
+"""
 _PIN = """
     INSERT INTO ask.pinned AS old (key, role_name, search_path, question, hint, sql, model)
     VALUES ($1, $2, $3, $4, $5, $6, $7)
@@ -41,18 +43,18 @@ class Store:
         self._facts: dict[str, str] = {}
         self._writer: asyncio.Task[None] | None = None
 
-    async def pinned(self, key: bytes) -> str | None:
+    async def pinned(self, key: bytes) -> Pinned | None:
         async with self._database.connection() as connection:
-            sql: str | None = await connection.fetchval("SELECT sql FROM ask.pinned WHERE key = $1", key)
-        return sql
+            row = await connection.fetchrow(_PINNED, key)
+        return Pinned(row["sql"], Stamp(key, row["stamp"]) if row["stamp"] else None) if row else None
 
-    async def pin(self, pin: Pin, replacing: str | None) -> str:
+    async def pin(self, pin: Pin, replacing: str | None) -> bool:
         who = pin.identity
         async with self._database.connection() as connection:
-            stored: str | None = await connection.fetchval(
+            stored = await connection.fetchval(
                 _PIN, pin.key, who.role, who.search_path, pin.question, pin.hint, pin.sql, pin.model, replacing
             )
-        return stored or await self.pinned(pin.key) or pin.sql
+        return stored is not None
 
     def record(self, entry: HistoryEntry) -> None:
         """Add to the history, off the answer's path."""
@@ -77,12 +79,14 @@ class Store:
         entries: list[HistoryEntry] = []
         failing = False
         while entries or self._entries or self._facts:
-            await asyncio.sleep(_HISTORY_RETRY if failing else _HISTORY_DELAY)
+            if failing:
+                await asyncio.sleep(_HISTORY_RETRY)
             entries = entries or [self._entries.popleft() for _ in range(len(self._entries))]
             facts = dict(self._facts)
             try:
                 async with self._database.connection() as connection:
-                    await connection.executemany(_STATE, facts.items())
+                    for fact in facts.items():
+                        await connection.execute(_STATE, *fact)
                     await _insert(connection, entries)
             except (NotInstalledError, IndexUnavailableError) as error:
                 if not failing:

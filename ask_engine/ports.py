@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
-from ask_engine.values import Completion, Message, Pin, Privileges, Probe
+from ask_engine.values import Completion, Message, Pin, Pinned, Privileges, Probe
 from schema_sync.catalog import Catalog, Match, TableName
 
 
@@ -35,7 +35,7 @@ class Index(Protocol):
 
 
 class Memory(Protocol):
-    async def pinned(self, key: bytes) -> str | None: ...
+    async def pinned(self, key: bytes) -> Pinned | None: ...
 
-    async def pin(self, pin: Pin, replacing: str | None) -> str:
-        """Store the pin unless another proxy was quicker, and return the SQL that now stands."""
+    async def pin(self, pin: Pin, replacing: str | None) -> bool:
+        """Store the pin unless another proxy was quicker. Only the SQL in `replacing` gives way to it."""

@@ -53,6 +53,18 @@ def question_too_long() -> AskError:
     )
 
 
+class Stamp(NamedTuple):
+    """While ask.pin_stands holds for these, neither the pin nor the catalog has changed."""
+
+    key: bytes
+    value: str
+
+
+class Pinned(NamedTuple):
+    sql: str
+    stamp: Stamp | None = None  # None while DDL is pending, and where no trigger would report it.
+
+
 @dataclass(frozen=True, slots=True)
 class Answer:
     """SQL that passed the guard, or a reply to small talk with SQL that selects it."""
@@ -63,6 +75,7 @@ class Answer:
     tokens: int = 0
     small_talk: bool = False
     empty: bool = False  # The probe found no rows.
+    stamp: Stamp | None = None
 
 
 class Verdict(IntEnum):

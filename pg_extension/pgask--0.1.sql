@@ -134,6 +134,23 @@ CREATE FUNCTION ask.trigger_stamp() RETURNS text LANGUAGE sql STABLE
     );
 COMMENT ON FUNCTION ask.trigger_stamp() IS 'Null unless both event triggers are on. Changes when either is altered.';
 
+CREATE VIEW ask.pin_stamps AS
+    SELECT p.key, p.sql, (
+        SELECT concat_ws(' ', p.xmin, extract(epoch FROM p.pinned_at), s.xmin) FROM ask.index_state s
+        WHERE NOT EXISTS (SELECT FROM ask.change_log)
+    ) AS stamp
+    FROM ask.pinned p;
+COMMENT ON VIEW ask.pin_stamps IS 'Each pin with a stamp that changes with the pin, and with any logged DDL.';
+
+CREATE FUNCTION ask.pin_stands(pin_key bytea, pin_stamp text) RETURNS boolean
+    LANGUAGE plpgsql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM ask.pin_stamps WHERE key = pin_key AND stamp = pin_stamp);
+END
+$$;
+COMMENT ON FUNCTION ask.pin_stands IS 'Whether a pin still has this stamp. The proxy asks on the caller''s connection.';
+
 CREATE VIEW ask.status (name, value) AS
     VALUES
         ('version', ask.version()),
@@ -169,7 +186,7 @@ CREATE FUNCTION ask.grant_service(role regrole) RETURNS void
 BEGIN
     EXECUTE format(
         'GRANT SELECT, INSERT, UPDATE, DELETE ON ask.pinned, ask.history_log, ask.facts, '
-        'ask.column_index, ask.index_state, ask.change_log TO %s', role);
+        'ask.column_index, ask.index_state, ask.change_log TO %1$s; GRANT SELECT ON ask.pin_stamps TO %1$s', role);
 END
 $$;
 COMMENT ON FUNCTION ask.grant_service(regrole) IS 'Let a role be the service login of the proxy.';
@@ -195,9 +212,9 @@ $$;
 
 GRANT USAGE ON SCHEMA ask TO PUBLIC;
 GRANT SELECT ON ask.history TO PUBLIC;
--- None of these reads a table of ours.
-GRANT EXECUTE ON FUNCTION ask.version, ask.to_vector, ask.cosine_distance, ask.trigger_stamp, ask.require_proxy
-    TO PUBLIC;
+-- None of these shows a row of ours.
+GRANT EXECUTE ON FUNCTION
+    ask.version, ask.to_vector, ask.cosine_distance, ask.trigger_stamp, ask.pin_stands, ask.require_proxy TO PUBLIC;
 
 -- pg_dump leaves out the rows of an extension's tables unless they are registered.
 DO $$

@@ -15,9 +15,11 @@ from proxy import messages as wire
 from proxy.caller import ConnectionCaller, Who, identify
 from proxy.calls import Call
 from proxy.encodings import Reading
+from proxy.recall import Recall
+from proxy.replies import Reply
 from proxy.rewriting import rewrite
 from proxy.scanner import Statement
-from proxy.server_side import Reply, ServerSide
+from proxy.server_side import ServerSide
 from proxy.settings import ProxySettings
 from proxy.tracking import Plan
 from proxy.transaction import Transaction
@@ -57,6 +59,7 @@ class Answering:
         self._server = server
         self._client = client
         self._transaction = Transaction(server)
+        self._recall = Recall(server)
         self._answerer = answerer
         self._settings = settings
         self._cancel_query = cancel_query
@@ -73,6 +76,8 @@ class Answering:
         return True
 
     async def plan(self, sql: str, statement: Statement, scanned_as: Reading) -> Plan:
+        if plan := await self._recall.plan(sql, statement, scanned_as):
+            return plan
         started, answers, who = time.monotonic(), list[Answer](), None
         try:
             async with self._deadline() as shorten:
@@ -89,7 +94,9 @@ class Answering:
                 self._record(who, who.identity.role, question, failed, time.monotonic() - started, error.sqlstate)
             raise
         text = rewrite(sql, statement, answers, self._server.state.reading)
-        return Plan(statement, text, tuple(answers), who, time.monotonic() - started)
+        plan = Plan(statement, text, tuple(answers), who, time.monotonic() - started)
+        self._recall.keep(sql, plan)
+        return plan
 
     async def _answer(self, call: Call, who: Who) -> Answer:
         question = call.question
@@ -138,17 +145,22 @@ class Answering:
 
     async def conclude(self, run: Run) -> None:
         """Write the history and, if an answer is empty, say why."""
-        plan, error, state = run.plan, run.role.error or run.reply.error, self._server.state
+        plan, error, state = run.plan, run.role.sqlstate or run.reply.sqlstate, self._server.state
         if plan.who is None or not (error or run.reply.succeeded):  # It was skipped, after an earlier error.
             return
+        if error:
+            self._recall.clear()
         seconds = time.monotonic() - run.started + (0 if plan.has_run else plan.seconds)
-        role = run.role.value.decode(errors="replace") or plan.who.identity.role
+        role = wire.read_first_value(run.role.row).decode(errors="replace") or plan.who.identity.role
         count = run.reply.tag.rpartition(b" ")[2]
         rows = int(count) if count.isdigit() else None
         first, plan.has_run = not plan.has_run, True
         for call, answer in zip(plan.statement.calls, plan.answers, strict=True):
             spent = answer if first else Answer(answer.sql, answer.path, small_talk=answer.small_talk)
-            self._record(plan.who, role, call.question, spent, seconds, error.get("C", b"").decode(), rows)
+            # The client need not wait for this.
+            asyncio.get_running_loop().call_soon(
+                self._record, plan.who, role, call.question, spent, seconds, error, rows
+            )
             empty = rows == 0 if call.form == "ask" else call.form == "table" and first and answer.empty
             if empty and plan.who.wants_notices and not (error or state.skipping or state.status == wire.FAILED):
                 await self._explain_empty(plan.who, answer)

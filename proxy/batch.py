@@ -7,7 +7,8 @@ from ask_engine.errors import AskError
 from proxy import messages as wire
 from proxy.answering import Answering, Run
 from proxy.client_side import ClientSide
-from proxy.server_side import EVERYTHING, Reply, ServerSide
+from proxy.replies import EVERYTHING, Reply
+from proxy.server_side import ServerSide
 from proxy.tracking import Plan, Portal, Tracker
 from proxy.transaction import Transaction
 
@@ -31,7 +32,9 @@ class Batch:
         """Send on one of the client's own requests, and keep track of its reply."""
         locate = plan.text.original_position if plan else None
         reply = self.server.request(bytes(message), 1 if message.tag in _EXTENDED else "query", EVERYTHING, locate)
-        await self.client.pass_rest()
+        if message.missing:
+            self.server.send_queued()
+            await self.client.pass_rest()
         return reply
 
     async def pass_on(self, message: wire.Message) -> None:
@@ -48,7 +51,7 @@ class Batch:
         self.server.transport.write(bytes(message))
         await self.client.pass_rest()
 
-    async def run_answer(self, portal: Portal, send: Callable[[], Reply]) -> Reply:
+    async def run_answer(self, portal: Portal, send: Callable[[], Reply], *, last: bool = False) -> Reply:
         """Send the requests that run an answer or fetch from it: read-only, and under the time limit."""
         command = portal.plan.statement.command
         first = not portal.started and command not in ("fetch", "move")
@@ -56,7 +59,7 @@ class Batch:
         if self._runs:  # Keep each notice next to its rows.
             await self.settle()
         await self.transaction.open_block()
-        with self.transaction.read_only(None if command == "declare" else self._run_timeout) as role:
+        with self.transaction.read_only(None if command == "declare" else self._run_timeout, last=last) as role:
             reply = send()
         if first:
             role.then = self.answering.announcement(plan)

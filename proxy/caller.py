@@ -16,7 +16,7 @@ from schema_sync.catalog import TableName
 
 _PROBED_ROWS = 1000
 _LOCK_WAIT = 3.0  # Seconds. A probe that waits for a lock makes others queue behind it.
-_UNDEFINED_TYPE = b"42704"
+_UNDEFINED_TYPE = "42704"
 _SECONDS = {"": 0.001, "ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86_400}
 _SETTINGS = (
     "client_min_messages",
@@ -26,7 +26,7 @@ _SETTINGS = (
 )
 
 # The caller owns the search path, so every name and operator here has its schema. Results are always UTF-8.
-_IDENTITY = f"""SELECT pg_catalog.convert_to(pg_catalog.json_build_array(
+IDENTITY = f"""SELECT pg_catalog.convert_to(pg_catalog.json_build_array(
 pg_catalog.current_database(), CURRENT_USER, SESSION_USER, pg_catalog.current_schemas(false),
 {", ".join(f"pg_catalog.current_setting('{name}', true)" for name in _SETTINGS)})::pg_catalog.text, 'UTF8')"""
 _PRIVILEGES = """
@@ -43,6 +43,7 @@ WHERE c.relkind OPERATOR(pg_catalog.=) ANY ('{r,v,m,f,p}') AND NOT c.relispartit
 
 @dataclass(frozen=True, slots=True)
 class Who:
+    report: bytes  # What IDENTITY returned, from which the rest follows.
     identity: Identity
     login: str
     wants_notices: bool
@@ -50,12 +51,13 @@ class Who:
 
 
 async def identify(transaction: Transaction, server: ServerSide) -> Who:
-    database, role, login, schemas, level, idle, idle_in_block, *values = json.loads(await transaction.fetch(_IDENTITY))
+    report = await transaction.fetch(IDENTITY)
+    database, role, login, schemas, level, idle, idle_in_block, *values = json.loads(report)
     search_path = tuple(schema for schema in schemas if not schema.startswith("pg_temp_"))
     settings = {name: value for name, value in zip(Options.model_fields, values, strict=True) if value}
     number, unit = re.findall(r"(\d+)(\w*)", idle_in_block if server.state.block else idle)[0]
     identity = Identity(database, role, search_path, settings)
-    return Who(identity, login, level not in ("warning", "error"), int(number) * _SECONDS[unit])
+    return Who(report, identity, login, level not in ("warning", "error"), int(number) * _SECONDS[unit])
 
 
 class ConnectionCaller:
@@ -95,11 +97,11 @@ class ConnectionCaller:
         await server.settle()
         outlasted = time.monotonic() - started >= self._timeout
         self._transaction.require(*(reply for reply in fence if reply.error))
-        columns = tuple(name.decode(reading.codec, "replace") for name in parsed.columns)
-        error = parsed.error or typed.error or ran.error
-        if not error or (run and outlasted and error["C"].decode() == CANCELED and parsed.succeeded):
-            return Probe(Verdict.EMPTY if ran.value == b"0" else Verdict.ROWS, columns)
-        message, sqlstate = error.get("M", b"").decode(reading.codec, "replace"), error["C"].decode()
-        if parsed.succeeded and typed.error.get("C") == _UNDEFINED_TYPE:
-            raise AskError(message, sqlstate, hint="Check the types in the column list of ask().")
-        return Probe(Verdict.ERROR, columns, sqlstate, message, parsed=not (parsed.error or typed.error))
+        columns = tuple(name.decode(reading.codec, "replace") for name in wire.read_column_names(parsed.description))
+        failed = parsed if parsed.error else typed if typed.error else ran
+        if not failed.error or (run and outlasted and failed.sqlstate == CANCELED and parsed.succeeded):
+            return Probe(Verdict.EMPTY if wire.read_first_value(ran.row) == b"0" else Verdict.ROWS, columns)
+        message = failed.error.get("M", b"").decode(reading.codec, "replace")
+        if parsed.succeeded and typed.sqlstate == _UNDEFINED_TYPE:
+            raise AskError(message, typed.sqlstate, hint="Check the types in the column list of ask().")
+        return Probe(Verdict.ERROR, columns, failed.sqlstate, message, parsed=failed is ran)

@@ -1,19 +1,31 @@
 """The client's end of a session: relay its messages until one concerns us, then let a task read them one by one."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from typing import Protocol
 
 from proxy import messages as wire
-from proxy.state import ServerState
+from proxy.server_side import ServerSide
 
 MAX_EXAMINED = 2**20  # Of a longer message we hold and look at only this much.
 
+_QUERY, _SYNC = wire.QUERY, wire.SYNC
+# The last byte of a length under 256, and a body that long. With it, one call checks a batch's framing.
+_SHORT = b"(?:%b)" % b"|".join(re.escape(bytes([length])) + b".{%d}" % (length - 4) for length in range(4, 256))
+# A Query, or requests and their Sync. A Parse that has a name may be a FETCH, which the tracker must see.
+_is_whole_batch = re.compile(
+    rb"Q\0\0\0%b|(?:(?:[BDE]\0\0\0|P\0\0\0(?=.\0))%b)+S\0\0\0\x04" % (_SHORT, _SHORT), re.DOTALL
+).fullmatch
 _header = wire.HEADER.unpack_from
 
 
 class Watcher(Protocol):
     examined: frozenset[int]  # The tags of the messages that `concerns` wants to see.
+
+    @property
+    def tracking(self) -> bool:
+        """Whether a batch without the word ask can concern us."""
 
     def concerns(self, tag: int, body: bytes) -> bool: ...
 
@@ -22,15 +34,17 @@ class ClientSide(asyncio.Protocol):
     def __init__(
         self,
         transport: asyncio.Transport,
-        server: asyncio.Transport,
-        state: ServerState,
+        server: ServerSide,
         watcher: Watcher,
         divert: Callable[[], None],
         closed: Callable[[Exception | None], None],
     ) -> None:
         self.transport = transport
-        self._server = server
-        self._state = state
+        self._server = server.transport
+        self._forward = server.transport.write
+        self._owe = server.state.owed.append
+        self._catch_up = server.catch_up
+        self._state = server.state
         self._watcher = watcher
         self._divert = divert
         self._closed = closed
@@ -39,8 +53,20 @@ class ClientSide(asyncio.Protocol):
         self._passing = 0  # Bytes still to come of a message that streams through.
         self._arrived: asyncio.Event | None = None  # Set up only while input is diverted.
         self._congested = False
+        self._calm = False  # Nothing is held or tracked, and the last batch has ended.
 
     def data_received(self, data: bytes) -> None:
+        """Nearly all traffic is one short, whole batch without the word ask, and every step spent on that shows."""
+        if self._calm and _is_whole_batch(data) and data.lower().find(b"ask") < 0:
+            self._forward(data)
+            self._owe(_QUERY if data[0] == _QUERY else _SYNC)
+            return
+        self._catch_up()
+        self._examine(data)
+        busy = self._held or self._passing or self._arrived or self._watcher.tracking
+        self._calm = not busy and self._state.between_batches
+
+    def _examine(self, data: bytes) -> None:
         if self._held or self._arrived:
             self._held += data
             if self._arrived:
@@ -68,7 +94,7 @@ class ClientSide(asyncio.Protocol):
                 state.sent(tag)
                 position += length + 1
         except wire.ProtocolError as error:
-            self._server.write(data[:position])
+            self._forward(data[:position])
             self._closed(error)
             return
         if position < size:
@@ -76,12 +102,16 @@ class ClientSide(asyncio.Protocol):
             self._passing, self._needed, data = 0, stop - position, data[:position]
         else:
             self._passing = position - size
-        self._server.write(data)
+        self._forward(data)
 
     @property
     def has_message(self) -> bool:
         """Whether `read` would return without waiting."""
         return len(self._held) >= 5 and len(self._held) > min(_header(self._held)[1], MAX_EXAMINED)
+
+    def take_if_next(self, data: bytes, then: bytes) -> bool:
+        """Consume `data` if it has come next, with `then` behind it."""
+        return not self._passing and self._held.startswith(data + then) and bool(self._take(len(data)))
 
     async def read(self) -> wire.Message:
         """The next diverted message. If part of it is missing, `pass_rest` or `drop_rest` must follow."""
@@ -97,7 +127,7 @@ class ClientSide(asyncio.Protocol):
         return wire.Message(tag, body, self._passing)
 
     async def pass_rest(self) -> None:
-        await self._consume(self._server.write)
+        await self._consume(self._forward)
 
     async def drop_rest(self) -> None:
         await self._consume(len)

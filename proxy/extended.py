@@ -1,11 +1,13 @@
 """ASK in the extended protocol. The SQL goes into the client's own Parse, and the server does the rest."""
 
+from functools import partial
+
 from ask_engine.errors import SYNTAX_ERROR, AskError
 from proxy import messages as wire
 from proxy.batch import Batch
 from proxy.plans import read_plans
-from proxy.server_side import EVERYTHING, Reply
-from proxy.tracking import Portal
+from proxy.replies import EVERYTHING
+from proxy.tracking import Plan, Portal
 
 
 async def handle_parse(batch: Batch, message: wire.Message) -> None:
@@ -22,6 +24,9 @@ async def handle_parse(batch: Batch, message: wire.Message) -> None:
         parameter_types = message.body[len(name) + len(raw) + 2 :]
         request = wire.parse(name, batch.state.reading.encode(plan.text.sql), parameter_types)
         reply = batch.server.request(request, 1, EVERYTHING, plan.text.original_position)
+        if not name:  # The old unnamed statement is gone whether or not this one parses.
+            batch.tracker.set_statement(name, plan)
+            return
     await batch.server.settle()
     if reply.succeeded:
         batch.tracker.set_statement(name, plan)
@@ -32,6 +37,8 @@ async def handle_bind(batch: Batch, message: wire.Message) -> None:
     plan = batch.tracker.statement(statement)
     if plan and batch.tracker.answer_behind(plan):
         batch.require_block_for_cursor(plan.statement.command)
+        if await _run_at_once(batch, message, plan):
+            return
         await batch.transaction.open_block()
         with batch.transaction.read_only(None):  # Planning can call functions.
             await batch.follow(message, plan)
@@ -45,6 +52,20 @@ async def handle_bind(batch: Batch, message: wire.Message) -> None:
     batch.tracker.set_portal(name, Portal(plan) if plan else None)
 
 
+async def _run_at_once(batch: Batch, bind: wire.Message, plan: Plan) -> bool:
+    """One fence serves Bind and Execute where the portal is to end with the batch, as most do."""
+    if batch.state.block is not False:
+        return False
+    [name] = bind.strings(1)
+    for requests in ([wire.describe(b"P", name), wire.execute(name)], [wire.execute(name)]):
+        if batch.client.take_if_next(rest := b"".join(requests), then=wire.frame(wire.SYNC)):
+            locate = plan.text.original_position
+            send = partial(batch.server.request, bytes(bind) + rest, 1 + len(requests), EVERYTHING, locate)
+            await batch.run_answer(Portal(plan), send, last=True)
+            return True
+    return False
+
+
 async def handle_describe(batch: Batch, message: wire.Message) -> None:
     await batch.follow(message)
 
@@ -55,10 +76,7 @@ async def handle_execute(batch: Batch, message: wire.Message) -> None:
         await batch.pass_on(message)
         return
     plan = portal.plan
-
-    def send() -> Reply:
-        return batch.server.request(bytes(message), 1, EVERYTHING, plan.text.original_position)
-
+    send = partial(batch.server.request, bytes(message), 1, EVERYTHING, plan.text.original_position)
     reply = await batch.run_answer(portal, send) if batch.tracker.answer_behind(plan) else send()
     if plan.statement.name or not plan.answers:
         await batch.server.settle()

@@ -97,6 +97,6 @@ def read_column_names(body: bytes) -> list[bytes]:
 
 
 def read_first_value(body: bytes) -> bytes:
-    """The first column of a DataRow; empty for NULL."""
-    (length,) = struct.unpack_from("!i", body, 2)
+    """The first column of a DataRow; empty for NULL, or for no row."""
+    length = int.from_bytes(body[2:6], signed=True)
     return body[6 : 6 + max(0, length)]

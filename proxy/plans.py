@@ -1,6 +1,7 @@
 """From the text of a Query or a Parse to its statements."""
 
 import asyncio
+from functools import lru_cache
 
 from ask_engine.errors import LIMIT_EXCEEDED, AskError
 from ask_engine.values import MAX_QUESTION_LENGTH
@@ -12,6 +13,7 @@ from proxy.scanner import scan
 from proxy.tracking import Plan
 
 _SCANNED_AT_ONCE = 4096  # A longer text is scanned in a thread, so that other connections need not wait for it.
+_scan_again = lru_cache(maxsize=256)(scan)
 
 
 async def read_plans(raw: bytes, message: wire.Message, batch: Batch) -> tuple[str, list[Plan]]:
@@ -22,7 +24,7 @@ async def read_plans(raw: bytes, message: wire.Message, batch: Batch) -> tuple[s
     sql = reading.decode(raw)
     try:
         if len(sql) <= _SCANNED_AT_ONCE:
-            statements = scan(sql, reading.standard_strings)
+            statements = _scan_again(sql, reading.standard_strings)
         else:
             statements = await asyncio.to_thread(scan, sql, reading.standard_strings)
     except AskError as error:

@@ -46,8 +46,8 @@ class Session:
         ended: Callable[[], object],
     ) -> None:
         tracker = Tracker(state)
-        self._client = ClientSide(client.transport, server.transport, state, tracker, self._divert, self.close)
-        self._server = ServerSide(server.transport, client.transport, state, self._client.set_congested, self.close)
+        self._server = ServerSide(server.transport, client.transport, state, self._set_congested, self.close)
+        self._client = ClientSide(client.transport, self._server, tracker, self._divert, self.close)
         self._answering = Answering(self._server, client.transport, answerer, settings, cancel_query)
         self._batch = Batch(self._client, self._server, tracker, self._answering, settings.run_timeout)
         self._ended = ended
@@ -73,6 +73,9 @@ class Session:
         server.close()
         self._ended()
 
+    def _set_congested(self, congested: bool) -> None:
+        self._client.set_congested(congested)
+
     def _divert(self) -> None:
         self._task = asyncio.create_task(self._intercept())
 
@@ -93,6 +96,7 @@ class Session:
             self.close()
         else:
             self._task = None
+            batch.server.resume_relay()
             client.resume_relay()
 
     async def _handle(self, message: wire.Message) -> None:

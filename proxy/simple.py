@@ -4,7 +4,7 @@ from proxy import messages as wire
 from proxy.answering import require_same_reading
 from proxy.batch import Batch
 from proxy.plans import read_plans
-from proxy.server_side import EVERYTHING, Reply
+from proxy.replies import EVERYTHING, Reply
 from proxy.tracking import Plan, Portal
 
 _AS_IN_A_QUERY = EVERYTHING - set(b"123n")  # A simple Query would get none of these replies.
@@ -20,13 +20,13 @@ async def handle_query(batch: Batch, message: wire.Message) -> None:
     alone = len(plans) == 1
     if alone and plans[0].statement.calls:
         batch.require_block_for_cursor(plans[0].statement.command)
-    for plan in plans:
+    for number, plan in enumerate(plans, start=1):
         if plan.statement.calls:
             plan = await batch.answering.plan(sql, plan.statement, reading)
         require_same_reading(sql, reading, batch.state.reading)
         if not alone and plan.statement.command not in ("begin", "start"):
             await batch.transaction.open_block()
-        reply = await _run(batch, plan)
+        reply = await _run(batch, plan, last=number == len(plans))
         if alone and plan.answers and not plan.statement.name:
             break  # Nothing depends on how it ends, so the COMMIT can travel with it.
         await batch.settle()
@@ -36,7 +36,7 @@ async def handle_query(batch: Batch, message: wire.Message) -> None:
     await batch.finish()
 
 
-async def _run(batch: Batch, plan: Plan) -> Reply:
+async def _run(batch: Batch, plan: Plan, *, last: bool) -> Reply:
     sql, locate = batch.state.reading.encode(plan.text.sql), plan.text.original_position
     behind = batch.tracker.answer_behind(plan)
     if behind is None:
@@ -52,5 +52,5 @@ async def _run(batch: Batch, plan: Plan) -> Reply:
         wire.close(b"S", b""),
     )
     return await batch.run_answer(
-        Portal(plan), lambda: batch.server.request(b"".join(requests), len(requests), _AS_IN_A_QUERY, locate)
+        Portal(plan), lambda: batch.server.request(b"".join(requests), len(requests), _AS_IN_A_QUERY, locate), last=last
     )

@@ -27,6 +27,7 @@ _REQUESTS = frozenset({wire.PARSE, wire.BIND, wire.DESCRIBE, wire.EXECUTE, wire.
 @dataclass(slots=True)
 class ServerState:
     parameters: dict[str, str] = field(default_factory=dict)
+    reading: Reading = Reading("utf-8", standard_strings=True)  # noqa: RUF009
     status: int = wire.IDLE
     block: bool | None = False  # Whether a transaction block is open. COMMIT AND CHAIN and ROLLBACK TO hide that.
     promoted: bool = False  # The block is ours, and stands in for an implicit transaction.
@@ -41,10 +42,8 @@ class ServerState:
     when_idle: Callable[[], None] | None = None
 
     @property
-    def reading(self) -> Reading:
-        get = self.parameters.get
-        standard = get("standard_conforming_strings") != "off"
-        return Reading.of(get("client_encoding", "UTF8"), get("server_encoding", "UTF8"), standard)
+    def between_batches(self) -> bool:
+        return not (self.unsettled or self.worked or self.skipping or self.copying)
 
     def sent(self, tag: int) -> None:
         """The client's message is on its way to the server."""
@@ -67,6 +66,22 @@ class ServerState:
         self.unsettled = self.worked = self.skipping = False
         self.closes = 0
 
+    def received(self, tag: int, body: bytes) -> None:
+        """The server's reply to what the client sent."""
+        if tag == wire.READY:
+            self.ready(body[0])
+        elif tag == wire.COMMAND_COMPLETE:
+            self.completed(body[:-1])
+        elif tag == wire.BIND_COMPLETE:
+            self.worked = True
+        elif tag == wire.CLOSE_COMPLETE:
+            self.closes -= 1
+        elif tag == wire.COPY_IN:
+            self._copy_began()
+        elif tag == wire.ERROR:
+            self.copying = False
+            self.skipping |= not self.owed
+
     def ready(self, status: int) -> None:
         self.status = status
         self.block = status != wire.IDLE
@@ -86,7 +101,7 @@ class ServerState:
         elif tag in (b"COMMIT", b"ROLLBACK", b"PREPARE TRANSACTION") and self.block:
             self.block = None
 
-    def copy_began(self) -> None:
+    def _copy_began(self) -> None:
         """The server ignores every Sync until the data ends."""
         first = 1 if self.owed[:1] == b"Q" else 0
         done = self.owed.find(wire.COPY_DONE)
@@ -94,10 +109,9 @@ class ServerState:
         del self.owed[first : None if self.copying else done + 1]
         self.unsettled |= not self.owed
 
-    def failed(self) -> None:
-        self.copying = False
-        self.skipping |= not self.owed
-
     def parameter_changed(self, body: bytes) -> None:
         name, _, value = body[:-1].partition(b"\0")
         self.parameters[name.decode("latin-1")] = value.decode("latin-1")
+        get = self.parameters.get
+        standard = get("standard_conforming_strings") != "off"
+        self.reading = Reading.of(get("client_encoding", "UTF8"), get("server_encoding", "UTF8"), standard)

@@ -43,17 +43,20 @@ class Tracker:
         self._statements: dict[bytes, Plan] = {}
         self._portals: dict[bytes, Portal] = {}
 
+    @property
+    def tracking(self) -> bool:
+        return self.examined is _WHILE_TRACKING
+
     def concerns(self, tag: int, body: bytes) -> bool:
         """Whether a message needs more than relaying. This runs for every statement, so it only looks at bytes."""
-        tracking = self.examined is _WHILE_TRACKING
         if tag == wire.PARSE:
-            if tracking:
+            if self.tracking:
                 return self.statement(body.partition(b"\0")[0]) is not None or self.worth_scanning(body)
             # A FETCH that is prepared now may read an answer's cursor later.
             return mentions_ask(body) or (_FETCH_FIRST.match(body) is not None and self.worth_scanning(body))
         if tag in _USUAL:
             # After an error in an open batch the server drops these without a reply, so we must know of one first.
-            return self._state.unsettled or (self.worth_scanning(body) if tracking else mentions_ask(body))
+            return self._state.unsettled or (self.worth_scanning(body) if self.tracking else mentions_ask(body))
         first, _, rest = body[tag == wire.CLOSE :].partition(b"\0")
         if tag == wire.BIND:
             return self.portal(first) is not None or self.statement(rest.partition(b"\0")[0]) is not None
@@ -78,7 +81,7 @@ class Tracker:
     def _may_reach_answer(self, name: bytes, statement: Statement) -> bool:
         if statement.command in ("fetch", "move") and name:
             return True
-        return self.examined is _WHILE_TRACKING and statement.command in _NAMING_COMMANDS
+        return self.tracking and statement.command in _NAMING_COMMANDS
 
     def set_portal(self, name: bytes, portal: Portal | None) -> None:
         if portal:

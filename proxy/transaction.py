@@ -7,15 +7,16 @@ Sync or the end of its Query would have ended the transaction. Nothing is lost o
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 from ask_engine.errors import AskError
 from proxy import messages as wire
-from proxy.server_side import HIDDEN, OURS, PROBLEMS, Reply, ServerSide
+from proxy.replies import ERRORS, HIDDEN, PROBLEMS, Reply
+from proxy.server_side import OURS, ServerSide
 
 _SAVEPOINT = b'SAVEPOINT "%s"' % OURS
 _ROLLBACK_TO = b'ROLLBACK TO "%s"' % OURS
 _RELEASE = b'RELEASE "%s"' % OURS
-_ERRORS = frozenset({wire.ERROR})
 # A limit never loosens one that the connection already has; zero means that it has none.
 _LIMIT = """CASE WHEN pg_catalog.current_setting('{name}') OPERATOR(pg_catalog.=) '0'
 OR pg_catalog.current_setting('{name}')::pg_catalog.interval OPERATOR(pg_catalog.>) '{ms} ms'
@@ -28,6 +29,11 @@ _READ_ONLY = (
 def limit(name: str, seconds: float) -> str:
     """An expression that lowers a timeout until the savepoint is rolled back."""
     return _LIMIT.format(name=name, ms=max(1, round(seconds * 1000)))
+
+
+@cache
+def _read_only(timeout: str, seconds: float | None) -> bytes:
+    return (f"{_READ_ONLY}, {limit(timeout, seconds)}" if seconds else _READ_ONLY).encode()
 
 
 class Transaction:
@@ -48,7 +54,7 @@ class Transaction:
             await self.fetch(f"SET LOCAL client_min_messages = {level.decode()}", sync=False, after=begin)
             state.block, state.promoted = True, state.promoted or not begin.warned
         elif not state.block:
-            server.run(b"BEGIN", _ERRORS)
+            server.run(b"BEGIN", ERRORS)
             state.block = state.promoted = True
 
     async def keep_batch_open(self) -> None:
@@ -63,29 +69,31 @@ class Transaction:
             self._server.sync()
         await self._server.settle()
         self.require(*filter(None, (after, reply)))
-        return reply.value
+        return wire.read_first_value(reply.row)
 
     def require(self, *replies: Reply) -> None:
         for reply in replies:
             if reply.error:
                 message = reply.error.get("M", b"").decode(self._state.reading.codec, "replace")
-                raise AskError(message, reply.error["C"].decode())
+                raise AskError(message, reply.sqlstate)
         if not all(reply.succeeded for reply in replies):
             raise AskError("current transaction is aborted", "25P02")
 
     @contextmanager
-    def read_only(self, timeout: float | None) -> Iterator[Reply]:
+    def read_only(self, timeout: float | None, *, last: bool = False) -> Iterator[Reply]:
         """Fence in the requests sent inside. Yields a reply that holds the current role.
 
         Their effects are rolled back. With no timeout they are kept instead, which a new portal or cursor needs.
         After an error the server skips the rest, and the transaction is aborted as by any failed statement.
+        `last` says that the batch ends next.
         """
         run = self._server.run
-        run(_SAVEPOINT, _ERRORS)
-        yield run((f"{_READ_ONLY}, {limit('statement_timeout', timeout)}" if timeout else _READ_ONLY).encode(), _ERRORS)
+        run(_SAVEPOINT, ERRORS)
+        yield run(_read_only("statement_timeout", timeout), ERRORS)
         if timeout:
-            run(_ROLLBACK_TO, _ERRORS)
-        run(_RELEASE, _ERRORS)
+            run(_ROLLBACK_TO, ERRORS)
+        if not (last and self._state.promoted):  # Our COMMIT ends the savepoint too.
+            run(_RELEASE, ERRORS)
 
     @contextmanager
     def trial(self, lock_timeout: float) -> Iterator[list[Reply]]:
@@ -93,7 +101,7 @@ class Transaction:
         run, own = self._server.run, not self._state.block
         replies = [run(b"BEGIN")] if own else []
         self._state.promoted |= own
-        replies += run(_SAVEPOINT), run(f"{_READ_ONLY}, {limit('lock_timeout', lock_timeout)}".encode())
+        replies += run(_SAVEPOINT), run(_read_only("lock_timeout", lock_timeout))
         yield replies
         self._server.sync()
         replies += run(_ROLLBACK_TO), run(b"COMMIT" if own else _RELEASE)

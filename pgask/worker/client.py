@@ -17,6 +17,7 @@ from pgask.worker.pipe import Pipe
 log = structlog.get_logger()
 
 _RESTART_PAUSE = 1.0
+_HISTORY_DELAY = 0.1  # Seconds in which entries gather into one write.
 _EXIT_WAIT = 10.0
 
 
@@ -26,6 +27,7 @@ class WorkerClient:
         self._databases = frozenset(map(database_name, settings.database))
         self._pipe: Pipe | None = None
         self._running = asyncio.Event()
+        self._entries: list[tuple[str, HistoryEntry]] = []
         self._numbers = itertools.count()
         self._calls: dict[int, asyncio.Queue[tuple[str, Any]]] = {}
 
@@ -42,8 +44,15 @@ class WorkerClient:
         return cast(str, await self._call("explain_empty", sql, identity, caller))
 
     def record(self, database: str, entry: HistoryEntry) -> None:
-        if self._pipe and database in self._databases:
-            self._pipe.send("record", database, entry)
+        if database in self._databases:
+            if not self._entries:
+                asyncio.get_running_loop().call_later(_HISTORY_DELAY, self._send_entries)
+            self._entries.append((database, entry))
+
+    def _send_entries(self) -> None:
+        if self._pipe:
+            self._pipe.send("record", self._entries[:])
+            self._entries.clear()
 
     async def supervise(self) -> None:
         """Run the worker until cancelled, and start it again whenever it dies."""
@@ -60,8 +69,10 @@ class WorkerClient:
                 pipe.send("start", self._settings)
                 self._pipe = pipe
                 self._running.set()
+                self._send_entries()
                 await pipe.closed.wait()
             finally:
+                self._send_entries()
                 self._pipe = None
                 self._running.clear()
                 pipe.transport.close()

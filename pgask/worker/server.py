@@ -69,8 +69,9 @@ class WorkerServer:
         if number in self._calls:
             self._calls[number][0].cancel()
 
-    def _on_record(self, database: str, entry: HistoryEntry) -> None:
-        self._engines.stores[database].record(entry)
+    def _on_record(self, entries: list[tuple[str, HistoryEntry]]) -> None:
+        for database, entry in entries:
+            self._engines.stores[database].record(entry)
 
     async def _run(self, number: int, method: str, subject: Any, identity: Identity, caller: RemoteCaller) -> None:
         try:

@@ -13,7 +13,7 @@ def ask(model):
 
 def test_describe_before_bind_needs_no_sync(client, ask):
     assert client.exchange(parse(ask("SELECT 1 AS n")), describe("S"), FLUSH, last="T") == ["1", "t", "T"]
-    assert client.exchange(bind(), execute(), SYNC) == ["2", "N", "D:1", "C:SELECT 1", "Z:I"]
+    assert client.exchange(bind(), execute(), SYNC) == ["N", "2", "D:1", "C:SELECT 1", "Z:I"]
 
 
 def test_a_failing_parse_is_reported_at_once_and_the_rest_is_skipped(client, ask):
@@ -31,7 +31,7 @@ def test_the_unnamed_statement_outlives_a_sync_and_another_ask(client, ask):
 def test_a_named_statement_runs_again_in_binary(client, ask):
     client.exchange(parse(ask("SELECT 65 AS n"), "s"), SYNC)
     for _ in range(3):
-        assert client.exchange(bind("s", binary=True), execute(), SYNC) == ["2", "N", "D:\0\0\0A", "C:SELECT 1", "Z:I"]
+        assert client.exchange(bind("s", binary=True), execute(), SYNC) == ["N", "2", "D:\0\0\0A", "C:SELECT 1", "Z:I"]
     assert client.exchange(close("S", "s"), parse("INSERT INTO notes SELECT '' WHERE false", "s"), SYNC)[-1] == "Z:I"
     assert client.exchange(bind("s"), execute(), SYNC) == ["2", "C:INSERT 0 0", "Z:I"]
 
@@ -84,7 +84,7 @@ def test_twenty_batches_in_one_write_get_their_replies_in_order(client, ask):
     texts = [f"SELECT {n} AS n" for n in range(20)]
     texts[3], texts[11] = "SELECT 3 AS n FROM pg_sleep(0.1)", ask("SELECT 11 AS n")
     replies = client.exchange(*(run(text) + SYNC for text in texts), count=20)
-    expected = [["1", "2", *["N"] * (n == 11), f"D:{n}", "C:SELECT 1", "Z:I"] for n in range(20)]
+    expected = [["1", *["N"] * (n == 11), "2", f"D:{n}", "C:SELECT 1", "Z:I"] for n in range(20)]
     assert replies == [reply for batch in expected for reply in batch]
 
 

@@ -1,6 +1,7 @@
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from ask_engine.errors import AskError
@@ -11,6 +12,12 @@ from tests.support.model import Slow
 
 def path_of(connection, question):
     return connection.execute(f"ASK SQL '{question}'").fetchone()[1]
+
+
+def ask_until_recalled(connection, question):
+    """The first ASK pins, the second has the connection keep the plan, and the third uses it."""
+    for _ in range(3):
+        connection.execute(f"ASK '{question}'")
 
 
 @pytest.fixture
@@ -32,22 +39,30 @@ def test_a_pin_holds_on_another_proxy_whose_model_is_down(analyst, model, site):
 @pytest.mark.parametrize("change", ["SET ask.hint = 'x'", "SET search_path = pg_catalog, public", "SET ask.pin = off"])
 def test_a_pin_belongs_to_its_hint_and_search_path(analyst, model, change):
     question = model.question("SELECT 1 AS n")
-    assert [path_of(analyst, question), path_of(analyst, question)] == ["single", "pinned"]
+    assert [path_of(analyst, question) for _ in range(3)] == ["single", "pinned", "pinned"]
     analyst.execute(change)
     assert path_of(analyst, question) == "single"
 
 
-def test_a_pin_keeps_its_columns_through_unrelated_ddl(admin, model):
-    question = model.question("SELECT * FROM parts")
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT *, 3 AS n FROM parts",
+        "SELECT * FROM (SELECT *, a + b FROM parts) p",
+        "SELECT * FROM parts, generate_series(3, 3) g",
+    ],
+)
+def test_a_pin_keeps_its_columns_through_unrelated_ddl(admin, model, sql):
+    question = model.question(sql)
     admin.execute(f"ASK '{question}'")
     admin.execute("ALTER TABLE parts ADD c int")
-    assert admin.execute(f"ASK '{question}'").fetchall() == [(1, 2)]
+    assert admin.execute(f"ASK '{question}'").fetchall() == [(1, 2, 3)]
     assert len(model.requests(question)) == 1
 
 
 def test_a_broken_pin_is_an_error_when_strict_and_else_drafted_again(admin, model):
     question = model.question("SELECT a FROM parts", "SELECT b FROM parts")
-    admin.execute(f"ASK '{question}'")
+    ask_until_recalled(admin, question)
     admin.execute("ALTER TABLE parts DROP a; SET ask.pin = strict")
     assert error_of(admin, f"ASK '{question}'").sqlstate == "42703"
     admin.execute("RESET ask.pin")
@@ -67,9 +82,28 @@ def test_a_pin_stops_working_with_the_grant_behind_it(admin, analyst, model, sit
 
 def test_deleting_a_pin_has_the_question_drafted_again(analyst, model, site):
     question = model.question("SELECT 1 AS n", "SELECT 2 AS n")
-    analyst.execute(f"ASK '{question}'")
+    ask_until_recalled(analyst, question)
     site.execute("DELETE FROM ask.pins WHERE question = %s", [question])
     assert analyst.execute(f"ASK '{question}'").fetchall() == [(2,)]
+
+
+def test_a_pin_that_was_just_used_needs_no_engine(gateway, analyst, model):
+    question = model.question("SELECT 4 AS n")
+    ask_until_recalled(analyst, question)
+    [worker] = psutil.Process(gateway.process.pid).children()
+    worker.suspend()
+    try:
+        assert analyst.execute(f"ASK '{question}'").fetchall() == [(4,)]
+    finally:
+        worker.resume()
+
+
+def test_a_kept_plan_is_not_used_for_another_role(admin, model, site):
+    question = model.question("SELECT 1 AS n", "SELECT 2 AS n")
+    ask_until_recalled(admin, question)
+    with admin.transaction():
+        admin.execute(f"SET LOCAL ROLE {site.analyst}")
+        assert admin.execute(f"ASK '{question}'").fetchall() == [(2,)]
 
 
 async def test_those_who_waited_share_a_refusal_but_later_callers_try_again():

@@ -1,12 +1,14 @@
 """Any split of the bytes gives the same result."""
 
+import asyncio
 from itertools import pairwise
 
 from hypothesis import given
 from hypothesis import strategies as st
 
 from proxy.client_side import ClientSide
-from proxy.server_side import EVERYTHING, HIDDEN, ServerSide
+from proxy.replies import EVERYTHING, HIDDEN
+from proxy.server_side import ServerSide
 from proxy.state import ServerState
 from proxy.tracking import Tracker
 from tests.support import wire
@@ -49,7 +51,9 @@ def test_requests_pass_unchanged_up_to_the_first_that_concerns_us(requests, cuts
     def relay(cuts):
         server, state, diverted = Sink(), ServerState(), []
         feed(
-            ClientSide(Sink(), server, state, Tracker(state), lambda: diverted.append(1), None),
+            ClientSide(
+                Sink(), ServerSide(server, Sink(), state, None, None), Tracker(state), lambda: diverted.append(1), None
+            ),
             b"".join(requests),
             cuts,
         )
@@ -66,7 +70,9 @@ def test_requests_pass_unchanged_up_to_the_first_that_concerns_us(requests, cuts
 def test_replies_pass_unchanged(replies, owed, cuts):
     def relay(cuts):
         client, state = Sink(), ServerState(owed=bytearray(b"S" * owed))
-        feed(ServerSide(Sink(), client, state, None, None), b"".join(replies), cuts)
+        server = ServerSide(Sink(), client, state, None, None)
+        feed(server, b"".join(replies), cuts)
+        server.catch_up()
         return client.data, state
 
     assert relay(cuts) == relay([])
@@ -77,10 +83,11 @@ def test_replies_pass_unchanged(replies, owed, cuts):
 def test_only_the_replies_to_our_own_requests_are_kept_back(exchanges, cuts):
     client = Sink()
     server = ServerSide(Sink(), client, ServerState(), None, None)
+    asyncio.run(server.drain())
     data = expected = b""
     for shown, rows, aside in exchanges:
-        server.request(b"", 1, EVERYTHING if shown else HIDDEN)
-        result = b"".join(rows) + message("C", b"SELECT 1\0")
+        server.request(b"", 4, EVERYTHING if shown else HIDDEN)
+        result = message("1") + message("2") + b"".join(rows) + message("C", b"SELECT 1\0") + message("3")
         data, expected = data + aside + result, expected + aside + result * shown
     feed(server, data, cuts)
     assert (client.data, server.busy) == (expected, False)
