@@ -2,12 +2,12 @@
 
 from ask_engine.values import Message, Question
 
+# A small model does whatever is mentioned: told to join, it joins everything, and it copies the marks into its SQL.
 _INSTRUCTIONS = """\
-You write PostgreSQL. Answer the question with one SELECT query and nothing else.
-Use only the tables and columns below. Join every table whose columns you use. Add no condition that the question \
-does not ask for, and drop none. Keep dates such as "this year" relative to CURRENT_DATE.
-If the tables lack what is asked, answer CANNOT: and what is missing. If asked to change data, answer WRITE. \
-Answer small talk with REPLY: and one sentence.
+You write PostgreSQL for the tables below. Answer with the simplest SELECT query that meets every condition of the \
+question, and nothing else. Use as few tables as you can. Keep dates such as "this year" relative to CURRENT_DATE.
+Only when no query can answer, start your answer with CANNOT: (the tables lack it; say what), WRITE: (it asks to \
+change data) or REPLY: (it is small talk).
 
 Tables:
 """
@@ -19,7 +19,7 @@ def first_prompt(listing: str, question: Question, hint: str) -> list[Message]:
     lines = [f"Hint: {hint}"] if hint else []
     if question.arguments:
         names = ", ".join(f"${number}" for number in range(1, question.arguments + 1))
-        lines.append(f"Parameters: {names}. Write each into the query as it is, without quotes.")
+        lines.append(f"The query must use the bind parameters {names}, as in: WHERE x >= $1")
     if question.shape:
         lines.append(f"Return exactly these columns: {', '.join(f'{c.name} {c.type}' for c in question.shape)}")
     lines.append(f"Question: {question.text}")

@@ -1,11 +1,11 @@
 """All settings, composed from those that each package declares."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Self
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from pydantic import AliasChoices, Field, HttpUrl, SecretStr, field_validator
+from pydantic import AliasChoices, Field, HttpUrl, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ask_engine.settings import EngineSettings, ModelSettings
@@ -56,6 +56,13 @@ class Settings(
         if url:
             HttpUrl(url)
         return url
+
+    @model_validator(mode="after")
+    def _patient_with_the_local_model(self) -> Self:
+        # The first ASK may wait for downloads, and a small CPU takes a minute over a prompt.
+        if not self.model_url and "deadline" not in self.model_fields_set:
+            self.deadline = 600
+        return self
 
     @property
     def key(self) -> str | None:

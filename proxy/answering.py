@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
@@ -45,6 +45,25 @@ class Run:
     started: float
     role: Reply
     reply: Reply
+
+    @property
+    def rows(self) -> int | None:
+        count = self.reply.tag.rpartition(b" ")[2]
+        return int(count) if count.isdigit() else None
+
+    @property
+    def empty_answers(self) -> list[Answer]:
+        """Around ask(), the caller's own query decides the count, so only the probe can tell."""
+        return [
+            answer
+            for call, answer in zip(self.plan.statement.calls, self.plan.answers, strict=True)
+            if (
+                self.rows == 0
+                if call.form == "ask"
+                else call.form == "table" and answer.empty and not self.plan.has_run
+            )
+            and self.reply.succeeded
+        ]
 
 
 class Answering:
@@ -152,17 +171,12 @@ class Answering:
             self._recall.clear()
         seconds = time.monotonic() - run.started + (0 if plan.has_run else plan.seconds)
         role = wire.read_first_value(run.role.row).decode(errors="replace") or plan.who.identity.role
-        count = run.reply.tag.rpartition(b" ")[2]
-        rows = int(count) if count.isdigit() else None
-        first, plan.has_run = not plan.has_run, True
         for call, answer in zip(plan.statement.calls, plan.answers, strict=True):
-            spent = answer if first else Answer(answer.sql, answer.path, small_talk=answer.small_talk)
-            # The client need not wait for this.
-            asyncio.get_running_loop().call_soon(
-                self._record, plan.who, role, call.question, spent, seconds, error, rows
-            )
-            empty = rows == 0 if call.form == "ask" else call.form == "table" and first and answer.empty
-            if empty and plan.who.wants_notices and not (error or state.skipping or state.status == wire.FAILED):
+            spent = replace(answer, model_calls=0, tokens=0) if plan.has_run else answer
+            self._record(plan.who, role, call.question, spent, seconds, error, run.rows)
+        empty, plan.has_run = run.empty_answers, True
+        for answer in empty:
+            if plan.who.wants_notices and not state.skipping and state.status != wire.FAILED:
                 await self._explain_empty(plan.who, answer)
 
     async def _explain_empty(self, who: Who, answer: Answer) -> None:

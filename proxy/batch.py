@@ -52,14 +52,19 @@ class Batch:
         await self.client.pass_rest()
 
     async def run_answer(self, portal: Portal, send: Callable[[], Reply], *, last: bool = False) -> Reply:
-        """Send the requests that run an answer or fetch from it: read-only, and under the time limit."""
+        """Send the requests that run an answer or fetch from it: read-only, and under the time limit.
+
+        `last` says that the batch ends next.
+        """
         command = portal.plan.statement.command
         first = not portal.started and command not in ("fetch", "move")
         plan, portal.started = self.tracker.answer_behind(portal.plan) or portal.plan, True
         if self._runs:  # Keep each notice next to its rows.
             await self.settle()
-        await self.transaction.open_block()
-        with self.transaction.read_only(None if command == "declare" else self._run_timeout, last=last) as role:
+        alone = last and self.state.block is False and not self.state.worked
+        if not alone:
+            await self.transaction.open_block()
+        with self.transaction.read_only(None if command == "declare" else self._run_timeout, alone=alone) as role:
             reply = send()
         if first:
             role.then = self.answering.announcement(plan)
@@ -78,10 +83,12 @@ class Batch:
 
     async def finish(self) -> None:
         await self.transaction.finish()
-        await self.settle()
-        if self.state.promoted:  # A probe of an empty answer was cut short.
-            await self.transaction.finish()
+        if any(run.empty_answers for run in self._runs):  # Their notices belong before ReadyForQuery.
+            await self.settle()
+            if self.state.promoted:  # A probe was cut short.
+                await self.transaction.finish()
         self.client.transport.write(wire.frame(wire.READY, bytes([self.state.status])))
+        await self.settle()
 
     async def fail(self, error: AskError, *, simple: bool) -> None:
         await self.server.settle()

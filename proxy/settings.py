@@ -22,7 +22,9 @@ class ProxySettings(BaseModel):
     )
     startup_timeout: float = Field(5, gt=0, description="Seconds for a client to finish TLS and say who it is.")
     login_timeout: float = Field(60, gt=0, description="Seconds to reach the server and finish the login.")
-    deadline: float = Field(120, gt=0, description="Seconds for all the work on an ASK before its answer starts.")
+    deadline: float = Field(
+        120, gt=0, description="Seconds for all the work on an ASK before its answer starts. With the local model, 600."
+    )
     probe_timeout: float = Field(1, gt=0, description="Seconds that a probe may run before it counts as passed.")
     run_timeout: float = Field(
         300, gt=0, le=2_000_000, description="Seconds for each Execute or FETCH of an answer, its streaming included."

@@ -80,19 +80,20 @@ class Transaction:
             raise AskError("current transaction is aborted", "25P02")
 
     @contextmanager
-    def read_only(self, timeout: float | None, *, last: bool = False) -> Iterator[Reply]:
+    def read_only(self, timeout: float | None, *, alone: bool = False) -> Iterator[Reply]:
         """Fence in the requests sent inside. Yields a reply that holds the current role.
 
         Their effects are rolled back. With no timeout they are kept instead, which a new portal or cursor needs.
         After an error the server skips the rest, and the transaction is aborted as by any failed statement.
-        `last` says that the batch ends next.
+        Requests that are `alone` in their batch need no block to be open, and no savepoint.
         """
         run = self._server.run
-        run(_SAVEPOINT, ERRORS)
+        run(b"BEGIN" if alone else _SAVEPOINT, ERRORS)
+        self._state.promoted |= alone
         yield run(_read_only("statement_timeout", timeout), ERRORS)
         if timeout:
-            run(_ROLLBACK_TO, ERRORS)
-        if not (last and self._state.promoted):  # Our COMMIT ends the savepoint too.
+            run(b"ROLLBACK" if alone else _ROLLBACK_TO, ERRORS)
+        if not alone:
             run(_RELEASE, ERRORS)
 
     @contextmanager

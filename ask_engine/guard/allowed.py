@@ -1,6 +1,6 @@
 """What generated SQL may call and which catalogs it may read.
 
-A function is listed if its result follows from its arguments, the clock, chance or a table's size, and it does nothing else.
+A function is listed if it only computes a result, from its arguments, the clock, chance or a table's size.
 Volatility is no guide: table_to_xml is STABLE and reads any table, while random is VOLATILE and harmless.
 """
 

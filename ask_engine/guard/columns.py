@@ -1,5 +1,7 @@
 """The rule on columns. It refuses only what is surely wrong; PostgreSQL has the last word."""
 
+from functools import partial
+
 from sqlglot import exp
 
 from ask_engine.errors import NOT_ALLOWED, UNDEFINED_COLUMN, UNDEFINED_TABLE, DraftError
@@ -8,6 +10,7 @@ from ask_engine.guard.draft import Draft, Policy, name_of
 from ask_engine.guard.scopes import Scopes, Source
 from ask_engine.lexer import quote_name
 
+_LISTED_COLUMNS = 15
 _SYSTEM_COLUMNS = frozenset({"ctid", "tableoid", "xmin", "xmax", "cmin", "cmax"})
 
 
@@ -23,11 +26,9 @@ def require_known_columns(draft: Draft, policy: Policy) -> Draft:
             sources = _named(qualifier, sources)
         if owner := next((source for source in sources if name in source.columns), None):
             _require_readable(name, owner, policy)
-        elif name not in _SYSTEM_COLUMNS and all(source.complete for source in sources):
-            if qualifier or not _may_be_other_name(column, sources, scopes, policy):
-                shown = f"{qualifier}.{name}" if qualifier else name
-                hint = _where_it_is(name, policy)
-                raise DraftError(f'column "{shown}" does not exist', UNDEFINED_COLUMN, hint=hint)
+        elif _surely_missing(column, sources, scopes, policy):
+            shown = f"{qualifier}.{name}" if qualifier else name
+            raise DraftError(f'column "{shown}" does not exist', UNDEFINED_COLUMN, hint=_advice(name, sources, policy))
         if qualifier and not all(name in source.columns for source in sources):
             refuse_hidden_call(name, policy)  # We cannot tell which of them PostgreSQL will take.
     return draft
@@ -52,28 +53,37 @@ def _require_readable(name: str, owner: Source, policy: Policy) -> None:
         raise DraftError(f'reading column "{name}" is not allowed', NOT_ALLOWED, hint="Use only the listed columns.")
 
 
-def _may_be_other_name(column: exp.Column, sources: list[Source], scopes: Scopes, policy: Policy) -> bool:
-    """Whether a bare name can be a keyword, a whole row or an output column."""
+def _surely_missing(column: exp.Column, sources: list[Source], scopes: Scopes, policy: Policy) -> bool:
+    """For a name that no source is known to have. A bare one may yet be a keyword, a whole row or an output column."""
     name = name_of(column.this)
-    if name in policy.catalog.keywords or any(source.name == name for source in sources):
+    if name in _SYSTEM_COLUMNS or not all(source.complete for source in sources):
+        return False
+    if column.table:
         return True
     clause = column.find_ancestor(exp.Order, exp.Group, exp.Distinct, exp.Select, exp.With)
-    if clause is None or isinstance(clause, exp.With):
-        return True
-    if isinstance(clause, exp.Select) or not isinstance(clause.parent, exp.Query):
+    if name in policy.catalog.keywords or any(source.name == name for source in sources):
         return False
+    if clause is None or isinstance(clause, exp.With):
+        return False
+    if isinstance(clause, exp.Select) or not isinstance(clause.parent, exp.Query):
+        return True
     outputs = scopes.outputs(clause.parent)
-    return name in outputs.columns or not outputs.complete
+    return outputs.complete and name not in outputs.columns
 
 
-def _where_it_is(name: str, policy: Policy) -> str:
-    keywords = policy.catalog.keywords
+def _advice(name: str, sources: list[Source], policy: Policy) -> str:
+    """The columns that the query could have meant: those of its own tables, then those of that name elsewhere."""
+    quote = partial(quote_name, keywords=policy.catalog.keywords)
+    tables = policy.readable.tables
+    sentences = [
+        f"{quote(table.name)} has only: {', '.join(quote(column.name) for column in tables[table].columns)}."
+        for table in dict.fromkeys(source.table for source in sources)
+        if table and len(tables[table].columns) <= _LISTED_COLUMNS
+    ][:2]
     places = [
-        f"{quote_name(table.name.name, keywords)}.{quote_name(column.name, keywords)}"
-        for table in policy.readable.tables.values()
+        f"{quote(table.name.name)}.{quote(column.name)}"
+        for table in tables.values()
         for column in table.columns
         if column.name.lower() == name.lower()
     ]
-    if not places:
-        return "No table has such a column."
-    return f"The columns of that name are {', '.join(places[:5])}. Join the table that has the one you need."
+    return " ".join([*sentences, f"Elsewhere there is {', '.join(places[:3])}." if places else "No table has it."])

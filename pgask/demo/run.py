@@ -31,8 +31,6 @@ SUGGESTIONS = (
     "ASK 'How many visits are there for each device?';",
     "ASK SQL 'What is the average order total?';",
 )
-# The first ASK also waits for the embedding model to download, and a small CPU takes a minute over each draft.
-DEADLINE_SECONDS = 600
 
 
 def run_demo(
@@ -55,7 +53,7 @@ def run_demo(
             password = make_reader(postgres, ANALYST)
             install(postgres.url(DATABASE), service_role=SERVICE)
 
-            settings = {"PGASK_DEADLINE": str(DEADLINE_SECONDS), **environment, "PGASK_DATABASE": service_url}
+            settings = {**environment, "PGASK_DATABASE": service_url}
             settings["PGASK_UPSTREAM"] = f"{LOOPBACK}:{postgres.port}"  # The user's .env may name another server.
             settings |= {"PGASK_MODEL_URL": model_url} if model_url else _start_model(running, embedded, errors)
             log = folder / "proxy.log"
