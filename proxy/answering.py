@@ -78,7 +78,7 @@ class Answering:
         self._server = server
         self._client = client
         self._transaction = Transaction(server)
-        self._recall = Recall(server)
+        self.recall = Recall(server)
         self._answerer = answerer
         self._settings = settings
         self._cancel_query = cancel_query
@@ -95,8 +95,9 @@ class Answering:
         return True
 
     async def plan(self, sql: str, statement: Statement, scanned_as: Reading) -> Plan:
-        if plan := await self._recall.plan(sql, statement, scanned_as):
-            return plan
+        kept = self.recall.find(sql, statement, scanned_as)
+        if kept and await self.recall.confirm(kept):
+            return kept.plan
         started, answers, who = time.monotonic(), list[Answer](), None
         try:
             async with self._deadline() as shorten:
@@ -114,7 +115,7 @@ class Answering:
             raise
         text = rewrite(sql, statement, answers, self._server.state.reading)
         plan = Plan(statement, text, tuple(answers), who, time.monotonic() - started)
-        self._recall.keep(sql, plan)
+        self.recall.keep(sql, plan)
         return plan
 
     async def _answer(self, call: Call, who: Who) -> Answer:
@@ -168,7 +169,7 @@ class Answering:
         if plan.who is None or not (error or run.reply.succeeded):  # It was skipped, after an earlier error.
             return
         if error:
-            self._recall.clear()
+            self.recall.clear()
         seconds = time.monotonic() - run.started + (0 if plan.has_run else plan.seconds)
         role = wire.read_first_value(run.role.row).decode(errors="replace") or plan.who.identity.role
         for call, answer in zip(plan.statement.calls, plan.answers, strict=True):

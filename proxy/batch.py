@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from ask_engine.errors import AskError
+from ask_engine.errors import CANCELED, AskError
 from proxy import messages as wire
 from proxy.answering import Answering, Run
 from proxy.client_side import ClientSide
@@ -28,6 +28,11 @@ class Batch:
         self._run_timeout = run_timeout
         self._runs: list[Run] = []  # Sent, but not yet concluded.
 
+    @property
+    def untouched(self) -> bool:
+        """Whether an error or a rollback here would cost the client nothing."""
+        return self.state.block is False and not self.state.worked
+
     async def follow(self, message: wire.Message, plan: Plan | None = None) -> Reply:
         """Send on one of the client's own requests, and keep track of its reply."""
         locate = plan.text.original_position if plan else None
@@ -51,7 +56,9 @@ class Batch:
         self.server.transport.write(bytes(message))
         await self.client.pass_rest()
 
-    async def run_answer(self, portal: Portal, send: Callable[[], Reply], *, last: bool = False) -> Reply:
+    async def run_answer(
+        self, portal: Portal, send: Callable[[], Reply], *, last: bool = False, condition: str = ""
+    ) -> Reply:
         """Send the requests that run an answer or fetch from it: read-only, and under the time limit.
 
         `last` says that the batch ends next.
@@ -61,10 +68,12 @@ class Batch:
         plan, portal.started = self.tracker.answer_behind(portal.plan) or portal.plan, True
         if self._runs:  # Keep each notice next to its rows.
             await self.settle()
-        alone = last and self.state.block is False and not self.state.worked
+        alone = last and self.untouched
         if not alone:
             await self.transaction.open_block()
-        with self.transaction.read_only(None if command == "declare" else self._run_timeout, alone=alone) as role:
+        with self.transaction.read_only(
+            None if command == "declare" else self._run_timeout, alone=alone, condition=condition
+        ) as role:
             reply = send()
         if first:
             role.then = self.answering.announcement(plan)
@@ -83,6 +92,22 @@ class Batch:
 
     async def finish(self) -> None:
         await self.transaction.finish()
+        await self._report_ready()
+
+    async def finish_if_condition_held(self) -> bool:
+        """After an answer that was sent with a condition. If that failed, it is as if nothing had been sent."""
+        await self.transaction.finish()
+        fence = self._runs[-1].role
+        if not fence.error:
+            await self._report_ready()
+            return True
+        self._runs.pop()
+        self.answering.recall.clear()
+        if fence.sqlstate == CANCELED:
+            self.transaction.require(fence)
+        return False
+
+    async def _report_ready(self) -> None:
         if any(run.empty_answers for run in self._runs):  # Their notices belong before ReadyForQuery.
             await self.settle()
             if self.state.promoted:  # A probe was cut short.
@@ -93,7 +118,7 @@ class Batch:
     async def fail(self, error: AskError, *, simple: bool) -> None:
         await self.server.settle()
         state = self.state
-        if not state.skipping and not (simple and state.block is False and not state.worked):
+        if not state.skipping and not (simple and self.untouched):
             await self.transaction.abort()
         fields = (error.sqlstate, error.message, error.detail, error.hint)
         self.client.transport.write(wire.report("ERROR", *fields, codec=state.reading.codec))

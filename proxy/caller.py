@@ -26,7 +26,7 @@ _SETTINGS = (
 )
 
 # The caller owns the search path, so every name and operator here has its schema. Results are always UTF-8.
-IDENTITY = f"""SELECT pg_catalog.convert_to(pg_catalog.json_build_array(
+IDENTITY = f"""pg_catalog.convert_to(pg_catalog.json_build_array(
 pg_catalog.current_database(), CURRENT_USER, SESSION_USER, pg_catalog.current_schemas(false),
 {", ".join(f"pg_catalog.current_setting('{name}', true)" for name in _SETTINGS)})::pg_catalog.text, 'UTF8')"""
 _PRIVILEGES = """
@@ -51,7 +51,7 @@ class Who:
 
 
 async def identify(transaction: Transaction, server: ServerSide) -> Who:
-    report = await transaction.fetch(IDENTITY)
+    report = await transaction.fetch(f"SELECT {IDENTITY}")
     database, role, login, schemas, level, idle, idle_in_block, *values = json.loads(report)
     search_path = tuple(schema for schema in schemas if not schema.startswith("pg_temp_"))
     settings = {name: value for name, value in zip(Options.model_fields, values, strict=True) if value}

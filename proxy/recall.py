@@ -20,48 +20,46 @@ _SECONDS = 5.0  # No trigger reports a change of role membership, so a plan is c
 _SCHEMA_GONE = ("3F000", "42883")
 
 
-class _Entry(NamedTuple):
+class Kept(NamedTuple):
     plan: Plan
-    check: bytes  # A query that returns the caller's identity while every pin of the plan stands.
+    condition: str  # SQL that is true while the caller is the same, and neither the pins nor the catalog have changed.
     expires: float
 
 
 class Recall:
     def __init__(self, server: ServerSide) -> None:
         self._server = server
-        self._entries: dict[tuple[str, int, Reading], _Entry] = {}
+        self._kept: dict[tuple[str, int, Reading], Kept] = {}
 
     def keep(self, sql: str, plan: Plan) -> None:
         stamps = [answer.stamp for answer in plan.answers if answer.stamp]
-        if len(stamps) < len(plan.answers) or len(sql) > _LONGEST:
+        if plan.who is None or len(stamps) < len(plan.answers) or len(sql) > _LONGEST:
             return
-        stand = " AND ".join(
-            f"ask.pin_stands({quote_literal(_bytea(stamp.key))}, {quote_literal(stamp.value)})" for stamp in stamps
-        )
-        if len(self._entries) >= _KEPT:
-            del self._entries[next(iter(self._entries))]
-        entry = _Entry(replace(plan, seconds=0), f"{IDENTITY} WHERE {stand}".encode(), time.monotonic() + _SECONDS)
-        self._entries[sql, plan.statement.start, self._server.state.reading] = entry
+        conditions = [f"{IDENTITY} OPERATOR(pg_catalog.=) {_bytea(plan.who.report)}"]
+        conditions += [f"ask.pin_stands({_bytea(stamp.key)}, {quote_literal(stamp.value)})" for stamp in stamps]
+        if len(self._kept) >= _KEPT:
+            del self._kept[next(iter(self._kept))]
+        kept = Kept(replace(plan, seconds=0), " AND ".join(conditions), time.monotonic() + _SECONDS)
+        self._kept[sql, plan.statement.start, self._server.state.reading] = kept
 
     def clear(self) -> None:
-        self._entries.clear()
+        self._kept.clear()
 
-    async def plan(self, sql: str, statement: Statement, reading: Reading) -> Plan | None:
-        """The plan as it was, if the caller is the same, and neither its pins nor the catalog have changed."""
-        key = sql, statement.start, reading
-        entry = self._entries.pop(key, None)
-        if entry is None or entry.plan.who is None or time.monotonic() > entry.expires:
-            return None
-        reply = self._server.run(entry.check)
+    def find(self, sql: str, statement: Statement, reading: Reading) -> Kept | None:
+        kept = self._kept.get((sql, statement.start, reading))
+        return kept if kept and time.monotonic() < kept.expires else None
+
+    async def confirm(self, kept: Kept) -> bool:
+        reply = self._server.run(f"SELECT {kept.condition}".encode())
         await self._server.settle()
+        if wire.read_first_value(reply.row) == b"\1":
+            return True
+        self.clear()
         if reply.sqlstate in _SCHEMA_GONE:
             raise AskError("pgask is not installed in this database", NOT_INSTALLED, hint="Run pgask install.")
         Transaction(self._server).require(reply)
-        if wire.read_first_value(reply.row) != entry.plan.who.report:
-            return None
-        self._entries[key] = entry
-        return entry.plan
+        return False
 
 
 def _bytea(value: bytes) -> str:
-    return "\\x" + value.hex()
+    return quote_literal("\\x" + value.hex())

@@ -20,6 +20,10 @@ async def handle_query(batch: Batch, message: wire.Message) -> None:
     alone = len(plans) == 1
     if alone and plans[0].statement.calls:
         batch.require_block_for_cursor(plans[0].statement.command)
+        if batch.untouched and (kept := batch.answering.recall.find(sql, plans[0].statement, reading)):
+            await _run(batch, kept.plan, last=True, condition=kept.condition)  # One round trip for all.
+            if await batch.finish_if_condition_held():
+                return
     for number, plan in enumerate(plans, start=1):
         if plan.statement.calls:
             plan = await batch.answering.plan(sql, plan.statement, reading)
@@ -36,7 +40,7 @@ async def handle_query(batch: Batch, message: wire.Message) -> None:
     await batch.finish()
 
 
-async def _run(batch: Batch, plan: Plan, *, last: bool) -> Reply:
+async def _run(batch: Batch, plan: Plan, *, last: bool, condition: str = "") -> Reply:
     sql, locate = batch.state.reading.encode(plan.text.sql), plan.text.original_position
     behind = batch.tracker.answer_behind(plan)
     if behind is None:
@@ -52,5 +56,8 @@ async def _run(batch: Batch, plan: Plan, *, last: bool) -> Reply:
         wire.close(b"S", b""),
     )
     return await batch.run_answer(
-        Portal(plan), lambda: batch.server.request(b"".join(requests), len(requests), _AS_IN_A_QUERY, locate), last=last
+        Portal(plan),
+        lambda: batch.server.request(b"".join(requests), len(requests), _AS_IN_A_QUERY, locate),
+        last=last,
+        condition=condition,
     )

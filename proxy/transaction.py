@@ -17,6 +17,7 @@ from proxy.server_side import OURS, ServerSide
 _SAVEPOINT = b'SAVEPOINT "%s"' % OURS
 _ROLLBACK_TO = b'ROLLBACK TO "%s"' % OURS
 _RELEASE = b'RELEASE "%s"' % OURS
+_FAIL_UNLESS = b", CAST(CASE WHEN %b THEN '0' ELSE 'pgask: a pin must be checked again' END AS pg_catalog.int4)"
 # A limit never loosens one that the connection already has; zero means that it has none.
 _LIMIT = """CASE WHEN pg_catalog.current_setting('{name}') OPERATOR(pg_catalog.=) '0'
 OR pg_catalog.current_setting('{name}')::pg_catalog.interval OPERATOR(pg_catalog.>) '{ms} ms'
@@ -80,17 +81,19 @@ class Transaction:
             raise AskError("current transaction is aborted", "25P02")
 
     @contextmanager
-    def read_only(self, timeout: float | None, *, alone: bool = False) -> Iterator[Reply]:
+    def read_only(self, timeout: float | None, *, alone: bool = False, condition: str = "") -> Iterator[Reply]:
         """Fence in the requests sent inside. Yields a reply that holds the current role.
 
         Their effects are rolled back. With no timeout they are kept instead, which a new portal or cursor needs.
         After an error the server skips the rest, and the transaction is aborted as by any failed statement.
-        Requests that are `alone` in their batch need no block to be open, and no savepoint.
+        Requests that are `alone` in their batch need no block to be open, and no savepoint. Where a `condition` is
+        false they are skipped, by an error that the client does not see.
         """
         run = self._server.run
         run(b"BEGIN" if alone else _SAVEPOINT, ERRORS)
         self._state.promoted |= alone
-        yield run(_read_only("statement_timeout", timeout), ERRORS)
+        fence = _read_only("statement_timeout", timeout)
+        yield run(fence + _FAIL_UNLESS % condition.encode(), HIDDEN) if condition else run(fence, ERRORS)
         if timeout:
             run(b"ROLLBACK" if alone else _ROLLBACK_TO, ERRORS)
         if not alone:

@@ -6,7 +6,7 @@ import pytest
 
 from ask_engine.errors import AskError
 from ask_engine.flights import Flights
-from tests.support.gateway import error_of, running_gateway
+from tests.support.gateway import error_of, notices_of, running_gateway
 from tests.support.model import Slow
 
 
@@ -17,7 +17,7 @@ def path_of(connection, question):
 def ask_until_recalled(connection, question):
     """The first ASK pins, the second has the connection keep the plan, and the third uses it."""
     for _ in range(3):
-        connection.execute(f"ASK '{question}'")
+        connection.execute(f"ASK '{question}'", prepare=False)
 
 
 @pytest.fixture
@@ -103,7 +103,13 @@ def test_a_kept_plan_is_not_used_for_another_role(admin, model, site):
     ask_until_recalled(admin, question)
     with admin.transaction():
         admin.execute(f"SET LOCAL ROLE {site.analyst}")
-        assert admin.execute(f"ASK '{question}'").fetchall() == [(2,)]
+        assert admin.execute(f"ASK '{question}'", prepare=False).fetchall() == [(2,)]
+    ask_until_recalled(admin, question)
+    notices = notices_of(admin)
+    admin.execute(f"SET ROLE {site.analyst}")
+    assert admin.execute(f"ASK '{question}'", prepare=False).fetchall() == [(2,)]
+    assert notices == ["pgask (pinned): SELECT 2 AS n"]
+    admin.execute("RESET ROLE")
 
 
 async def test_those_who_waited_share_a_refusal_but_later_callers_try_again():
