@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
@@ -110,7 +110,7 @@ class Answering:
         except AskError as error:
             if who:
                 failed = Answer("", "single", error.model_calls, error.tokens)
-                question = statement.calls[len(answers)].question
+                question = statement.calls[min(len(answers), len(statement.calls) - 1)].question
                 self._record(who, who.identity.role, question, failed, time.monotonic() - started, error.sqlstate)
             raise
         text = rewrite(sql, statement, answers, self._server.state.reading)
@@ -181,12 +181,15 @@ class Answering:
                 await self._explain_empty(plan.who, answer)
 
     async def _explain_empty(self, who: Who, answer: Answer) -> None:
-        reason = "The query matches nothing."
-        # The rows are out, so a failure here must not fail the statement.
-        with suppress(AskError):
+        reason, state = "The query matches nothing.", self._server.state
+        in_block = state.block
+        try:
             async with self._deadline():
                 caller = ConnectionCaller(self._server, self._settings.probe_timeout)
                 reason = await self._answerer.explain_empty(answer.sql, who.identity, caller)
+        except AskError as error:  # The rows are out, so it matters only if it has aborted the caller's transaction.
+            if in_block and state.status == wire.FAILED:
+                self._client.write(wire.report("ERROR", error.sqlstate, error.message, codec=state.reading.codec))
         hint = "If you expected rows, correct the question."
         self._client.write(self._notice(f"pgask: the answer is empty. {reason}", hint))
 

@@ -115,11 +115,12 @@ class Batch:
         self.client.transport.write(wire.frame(wire.READY, bytes([self.state.status])))
         await self.settle()
 
-    async def fail(self, error: AskError, *, simple: bool) -> None:
+    async def fail(self, error: AskError, message: wire.Message) -> None:
+        simple = message.tag == wire.QUERY
         await self.server.settle()
         state = self.state
         if not state.skipping and not (simple and self.untouched):
-            await self.transaction.abort()
+            await self.transaction.abort(unnamed=simple or (message.tag == wire.PARSE and message.body[:1] == b"\0"))
         fields = (error.sqlstate, error.message, error.detail, error.hint)
         self.client.transport.write(wire.report("ERROR", *fields, codec=state.reading.codec))
         if simple:

@@ -22,13 +22,17 @@ _SETTINGS = (
     "client_min_messages",
     "idle_session_timeout",
     "idle_in_transaction_session_timeout",
-    *(f"ask.{name}" for name in Options.model_fields),
+)
+_VALUES = (
+    *(f"pg_catalog.current_setting('{name}')" for name in _SETTINGS),
+    # Long enough for a hint over the limit to be refused, not cut.
+    *(f"pg_catalog.left(pg_catalog.current_setting('ask.{name}', true), 5000)" for name in Options.model_fields),
 )
 
 # The caller owns the search path, so every name and operator here has its schema. Results are always UTF-8.
 IDENTITY = f"""pg_catalog.convert_to(pg_catalog.json_build_array(
 pg_catalog.current_database(), CURRENT_USER, SESSION_USER, pg_catalog.current_schemas(false),
-{", ".join(f"pg_catalog.current_setting('{name}', true)" for name in _SETTINGS)})::pg_catalog.text, 'UTF8')"""
+{", ".join(_VALUES)})::pg_catalog.text, 'UTF8')"""
 _PRIVILEGES = """
 SELECT pg_catalog.convert_to(pg_catalog.json_agg(pg_catalog.json_build_array(n.nspname, c.relname,
     CASE WHEN NOT pg_catalog.has_table_privilege(c.oid, 'SELECT') THEN ARRAY(

@@ -111,8 +111,7 @@ def _text(sql: str, tokens: list[Token]) -> str:
 
 
 def _is_constant(tokens: list[Token]) -> bool:
-    while len(tokens) > 2 and tokens[0].key == "(" and tokens[-1].key == ")":
-        tokens = tokens[1:-1]
+    tokens = [token for token in tokens if token.key not in ("(", ")")]
     return len(tokens) == 1 and (tokens[0].kind in ("string", "number", "parameter") or tokens[0].key == "null")
 
 

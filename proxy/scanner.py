@@ -13,7 +13,10 @@ from proxy.statements import split_statements
 
 _ASK_WORD = re.compile(rb"(?<![a-z0-9_$.])ask(?![a-z0-9_$])")
 _THEN_QUESTION = re.compile(rb"""\s*(?:"\s*)?(?:['($]|--|/\*|[en]'|u&|sql\b)""")
-_WRITES = frozenset({("insert", "into"), ("delete", "from"), ("merge", "into")})
+_MOVES_QUOTES = re.compile(rb'''\\|\$(?![0-9])|--|/\*|"ask"''')  # Without these, quotes simply come in pairs.
+_QUOTED = re.compile(rb"""'[^']*'|\"[^"]*\"""")
+_SHORT = 1024
+_MOST_LOOKS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,16 +26,22 @@ class Statement:
     command: str  # The first word; "execute" too for an EXPLAIN or CREATE TABLE AS that runs a prepared statement.
     name: str | None = None  # The cursor or prepared statement that the command is about; None for none, or ALL.
     calls: tuple[Call, ...] = ()
+    parameter: str = ""  # The first $n in it.
     binary: bool = False  # It declares a BINARY cursor.
 
 
 def mentions_ask(raw: bytes) -> bool:
     """A quick test on bytes in any encoding: whether the word ask comes before a question, or may begin a statement."""
     lowered = raw.lower()
-    return b"ask" in lowered and any(
-        _THEN_QUESTION.match(lowered, word.end())
+    if lowered.find(b"ask") < 0:
+        return False
+    if len(lowered) > _SHORT and not _MOVES_QUOTES.search(lowered):  # Bulk data need not be scanned for a word in it.
+        lowered = _QUOTED.sub(b"''", lowered)
+    return any(
+        count > _MOST_LOOKS
+        or _THEN_QUESTION.match(lowered, word.end())
         or lowered[max(0, word.start() - 64) : word.start()].rstrip(b" \t")[-1:] in b";/\n\r\0"
-        for word in _ASK_WORD.finditer(lowered)
+        for count, word in enumerate(_ASK_WORD.finditer(lowered))
     )
 
 
@@ -54,14 +63,16 @@ def _read(sql: str, tokens: list[Token], standard_strings: bool) -> Statement:
             calls.append(read_statement_form(tokens, index, standard_strings))
         else:
             calls.append(read_table_form(sql, tokens, index, standard_strings))
+    parameter = next((token.text for token in tokens if token.kind == "parameter"), "")
     binary = any(token.key == "binary" for token in tokens[2 : query_start(tokens)])
-    return Statement(tokens[0].start, tokens[-1].end, *_command(tokens), tuple(calls), binary)
+    return Statement(tokens[0].start, tokens[-1].end, *_command(tokens), tuple(calls), parameter, binary)
 
 
 def _require_reading(tokens: list[Token]) -> None:
     start = query_start(tokens)
     keys = [token.key for token in tokens]
     pairs = list(pairwise(["", *keys]))
+    unlabelled = ["" if before in ("as", ".") else key for before, key in pairs]
     if keys[start] == "prepare":
         raise _unsupported("ASK in PREPARE", "Prepare it through the driver, or prepare the SQL that ASK SQL returns.")
     if ("with", "hold") in pairs[:start]:
@@ -70,7 +81,7 @@ def _require_reading(tokens: list[Token]) -> None:
     if keys[start] not in QUERY_STARTS | {"ask"}:
         raise _unsupported(f"ASK in {keys[start].upper()}", hint)
     updates = any(before in ("(", ")") and key == "update" for before, key in pairs) and "set" in keys
-    if updates or _WRITES.intersection(pairs) or any(key == "into" and b not in ("as", ".") for b, key in pairs):
+    if updates or "into" in unlabelled or ("delete", "from") in pairwise(unlabelled):
         raise _unsupported("ASK in a statement that writes", hint)
 
 

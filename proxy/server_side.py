@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from proxy import messages as wire
-from proxy.replies import HIDDEN, Awaited, Locate, Reply, route
+from proxy.replies import HIDDEN, PROBLEMS, Awaited, Locate, Reply, route
 from proxy.state import ServerState
 
 OURS = b"pgask internal"  # The name of our statement and portal. No driver names its own like this.
@@ -16,7 +16,7 @@ OURS = b"pgask internal"  # The name of our statement and portal. No driver name
 # with the processor's caches warm, takes a fraction of the time.
 _BACKLOG = 8192
 _BULK = frozenset({wire.DATA_ROW, wire.COPY_DATA})
-# Notices and notifications are kept whole, so that ours can never land in the middle of one.
+# While diverted, notices and notifications are kept whole, so that ours can never land in the middle of one.
 _WATCHED = frozenset({wire.READY, wire.PARAMETER_STATUS, wire.COPY_IN, wire.ERROR, wire.NOTICE, wire.NOTIFICATION})
 _UNWATCHED = frozenset(range(256)) - _WATCHED
 _UNWATCHED_IN_OPEN_BATCH = _UNWATCHED - {wire.BIND_COMPLETE, wire.CLOSE_COMPLETE, wire.COMMAND_COMPLETE}
@@ -97,6 +97,7 @@ class ServerSide(asyncio.Protocol):
         state, self._backlog, self._needed = self.state, 0, 0
         self.catch_up()
         await self._until(lambda: not self._unread and (not state.owed or state.copying))
+        await self._until(lambda: not self._unread and (not self._passing or state.unsettled))
         self._relaying = False
         if state.unsettled and not state.skipping and not state.copying:
             self._barrier = True  # Closing what does not exist has no effect, and gets a reply in any transaction.
@@ -137,7 +138,7 @@ class ServerSide(asyncio.Protocol):
             if length < 4:
                 self.transport.abort()
                 return
-            if (end := position + length + 1) > size:
+            if (end := position + length + 1) > size and not (self._relaying and tag in PROBLEMS):
                 break
             instead: bytes | None = b""
             if tag == wire.READY and self._relaying:

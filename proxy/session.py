@@ -114,4 +114,4 @@ class Session:
                 await batch.pass_on(message)
         except AskError as error:
             await self._client.drop_rest()
-            await batch.fail(error, simple=tag == wire.QUERY)
+            await batch.fail(error, message)

@@ -1,12 +1,17 @@
 """ASK in a simple Query."""
 
+from ask_engine.errors import UNDEFINED_PARAMETER, AskError
+from ask_engine.values import Answer
 from proxy import messages as wire
 from proxy.answering import require_same_reading
 from proxy.batch import Batch
 from proxy.plans import read_plans
 from proxy.replies import EVERYTHING, Reply
+from proxy.rewriting import rewrite
+from proxy.server_side import OURS
 from proxy.tracking import Plan, Portal
 
+_COMMITS = ("commit", "end", "prepare")
 _AS_IN_A_QUERY = EVERYTHING - set(b"123n")  # A simple Query would get none of these replies.
 
 
@@ -17,6 +22,11 @@ async def handle_query(batch: Batch, message: wire.Message) -> None:
     if not any(plan.statement.calls or batch.tracker.matters(plan) for plan in plans):
         await batch.pass_on(message)
         return
+    for plan in plans:
+        if plan.statement.calls and plan.statement.parameter:
+            raise AskError(f"there is no parameter {plan.statement.parameter}", UNDEFINED_PARAMETER)
+    if any(plan.statement.command in _COMMITS for plan in plans[:-1]) and batch.state.status != wire.FAILED:
+        await _require_valid_syntax(batch, sql, plans)
     alone = len(plans) == 1
     if alone and plans[0].statement.calls:
         batch.require_block_for_cursor(plans[0].statement.command)
@@ -38,6 +48,19 @@ async def handle_query(batch: Batch, message: wire.Message) -> None:
             break
         batch.tracker.ran(plan)
     await batch.finish()
+
+
+async def _require_valid_syntax(batch: Batch, sql: str, plans: list[Plan]) -> None:
+    """The server runs no part of a Query that has a syntax error, so nothing may be committed before we know."""
+    reading, stand_in = batch.state.reading, Answer("SELECT", "single")
+    texts = [rewrite(sql, plan.statement, [stand_in] * len(plan.statement.calls), reading).sql for plan in plans]
+    await batch.transaction.keep_batch_open()
+    with batch.transaction.trial(lock_timeout=1) as fence:
+        parsed = batch.server.request(wire.parse(OURS, reading.encode(";".join(texts))), 1)
+    await batch.server.settle()
+    batch.transaction.require(*fence)
+    if parsed.error and parsed.error.get("R") != b"exec_parse_message":  # That one only objects to their number.
+        batch.transaction.require(parsed)
 
 
 async def _run(batch: Batch, plan: Plan, *, last: bool, condition: str = "") -> Reply:

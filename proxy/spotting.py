@@ -57,7 +57,7 @@ def spot(tokens: list[Token]) -> Iterator[tuple[int, Place]]:
         elif key in (",", "join", "lateral"):
             level.table_next = level.in_from
         else:
-            level.in_from &= key not in _ENDS_FROM
+            level.in_from &= key not in _ENDS_FROM and (before, key) != ("(", "with")
             level.query_next = key in _BEFORE_QUERY or (key == "all" and query_here)
             if key in _QUERY_VERBS:
                 level.verb = key

@@ -35,6 +35,7 @@ class ServerState:
         default_factory=bytearray
     )  # Tags that await ReadyForQuery, and the ends of COPYs among them.
     closes: int = 0  # Close messages of the open batch that have no reply yet.
+    copies_ended: int = 0  # COPYs whose data ended before their batch did, and before the server asked for it.
     unsettled: bool = False
     worked: bool = False
     skipping: bool = False
@@ -56,9 +57,12 @@ class ServerState:
                 self.owed.append(tag)
                 self.batch_ended()
         elif tag in (wire.COPY_DONE, wire.COPY_FAIL):
-            if self.owed and not self.copying:  # Sent before the server asked for the data.
+            if self.copying:
+                self.copying = False
+            elif self.owed:  # Sent before the server asked for the data.
                 self.owed.append(wire.COPY_DONE)
-            self.copying = False
+            elif self.unsettled and not self.skipping:
+                self.copies_ended += 1
         elif tag not in wire.CLIENT_TAGS:
             raise wire.ProtocolError(f"invalid message type: {tag}")
 
@@ -79,7 +83,7 @@ class ServerState:
         elif tag == wire.COPY_IN:
             self._copy_began()
         elif tag == wire.ERROR:
-            self.copying = False
+            self.copying, self.copies_ended = False, 0
             self.skipping |= not self.owed
 
     def ready(self, status: int) -> None:
@@ -89,6 +93,8 @@ class ServerState:
             del owed[0]
             while owed and owed[0] == wire.COPY_DONE:
                 del owed[0]
+        else:  # A COPY failed before it had read the Sync that we took for eaten.
+            self.skipping = False
         if status == wire.IDLE:
             self.promoted = False
             if self.when_idle:
@@ -103,11 +109,15 @@ class ServerState:
 
     def _copy_began(self) -> None:
         """The server ignores every Sync until the data ends."""
+        if self.copies_ended:
+            self.copies_ended -= 1
+            return
         first = 1 if self.owed[:1] == b"Q" else 0
         done = self.owed.find(wire.COPY_DONE)
         self.copying = done < 0
         del self.owed[first : None if self.copying else done + 1]
-        self.unsettled |= not self.owed
+        if not self.owed:  # The batch is open after all, and we did not look at what it has done so far.
+            self.unsettled, self.worked, self.block = True, True, None
 
     def parameter_changed(self, body: bytes) -> None:
         name, _, value = body[:-1].partition(b"\0")

@@ -15,7 +15,7 @@ _USUAL = frozenset({wire.QUERY, wire.PARSE, wire.FUNCTION_CALL})
 _WHILE_TRACKING = _USUAL | {wire.BIND, wire.EXECUTE, wire.CLOSE}
 _NAMING_COMMANDS = frozenset({"fetch", "move", "execute", "declare", "prepare", "deallocate"})
 _NAMING_WORD = re.compile(rb"\b(?:fetch|move|execute|declare|prepare|deallocate|discard)\b", re.IGNORECASE)
-_FETCH_FIRST = re.compile(rb"[^\0]+\0\s*(?:fetch|move|/\*|--)", re.IGNORECASE)  # In a Parse that has a name.
+_MAY_REACH = re.compile(rb"\s*(?:fetch|move|execute|/\*|--)", re.IGNORECASE)
 
 
 @dataclass(slots=True)
@@ -50,10 +50,11 @@ class Tracker:
     def concerns(self, tag: int, body: bytes) -> bool:
         """Whether a message needs more than relaying. This runs for every statement, so it only looks at bytes."""
         if tag == wire.PARSE:
-            if self.tracking:
-                return self.statement(body.partition(b"\0")[0]) is not None or self.worth_scanning(body)
-            # A FETCH that is prepared now may read an answer's cursor later.
-            return mentions_ask(body) or (_FETCH_FIRST.match(body) is not None and self.worth_scanning(body))
+            name, _, sql = body.partition(b"\0")
+            # A FETCH or EXECUTE that is prepared now may reach an answer later.
+            if self.tracking or (name and _MAY_REACH.match(sql)):
+                return self.statement(name) is not None or self.worth_scanning(sql)
+            return mentions_ask(sql)
         if tag in _USUAL:
             # After an error in an open batch the server drops these without a reply, so we must know of one first.
             return self._state.unsettled or (self.worth_scanning(body) if self.tracking else mentions_ask(body))
@@ -79,7 +80,7 @@ class Tracker:
         self._changed()
 
     def _may_reach_answer(self, name: bytes, statement: Statement) -> bool:
-        if statement.command in ("fetch", "move") and name:
+        if statement.command in ("fetch", "move", "execute") and name:
             return True
         return self.tracking and statement.command in _NAMING_COMMANDS
 

@@ -111,9 +111,10 @@ class Transaction:
         replies += run(_ROLLBACK_TO), run(b"COMMIT" if own else _RELEASE)
         self._server.sync()
 
-    async def abort(self) -> None:
+    async def abort(self, *, unnamed: bool) -> None:
         """Have the server fail, so that it treats the transaction and the batch as after any failed statement."""
-        self._server.request(wire.parse(OURS, b"ASK failed; the proxy has told the client why"), 1, HIDDEN)
+        name = b"" if unnamed else OURS  # A failed Parse of the unnamed statement still drops the old one.
+        self._server.request(wire.parse(name, b"ASK failed; the proxy has told the client why"), 1, HIDDEN)
         await self._server.settle()
 
     async def finish(self) -> None:

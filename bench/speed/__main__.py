@@ -16,8 +16,8 @@ PARTS = {
 
 parser = argparse.ArgumentParser(prog="python -m bench.speed", description="Run it on an otherwise idle machine.")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; by default all")
-parser.add_argument("--rounds", type=int, default=7)
-parser.add_argument("--seconds", type=int, default=3, help="length of each pgbench run")
+parser.add_argument("--rounds", type=int, default=5)
+parser.add_argument("--seconds", type=int, default=2, help="length of each pgbench run")
 arguments = parser.parse_args()
 if unknown := set(arguments.parts) - PARTS.keys():
     parser.error(f"unrecognized part: {min(unknown)}")

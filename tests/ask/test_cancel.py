@@ -1,3 +1,5 @@
+import time
+
 import psutil
 import pytest
 
@@ -60,6 +62,17 @@ def test_a_late_cancel_never_hits_the_next_query(client, model):
         assert replies[-1] == "Z:I"
         assert [reply for reply in replies if reply[0] == "E"] in ([], ["E:57014"])
         assert client.exchange(query("SELECT 2 FROM pg_sleep(0.002)")) == ["T", "D:2", "C:SELECT 1", "Z:I"]
+
+
+def test_a_cancel_never_aborts_a_transaction_in_silence(client, model):
+    ask = query(f"ASK '{model.question('SELECT id FROM orders WHERE id < 0')}'")
+    for number in range(100):
+        client.exchange(query("ROLLBACK; BEGIN"))
+        client.send(ask)
+        time.sleep(number / 20_000)  # Each round's cancel lands at another step.
+        client.cancel()
+        replies = client.until()
+        assert ("E:57014" in replies) == (replies[-1] == "Z:E"), replies
 
 
 def test_a_client_that_leaves_stops_its_model_call(gateway, model, site):

@@ -94,6 +94,20 @@ def test_an_ask_after_an_error_in_its_batch_is_skipped(client, model):
     assert model.requests(question) == []
 
 
+def test_a_failed_parse_drops_the_unnamed_statement(client, ask):
+    client.exchange(parse("SELECT 1"), SYNC, parse(ask("CANNOT: no")), SYNC, count=2)
+    assert client.exchange(bind(), execute(), SYNC) == ["E:26000", "Z:I"]
+
+
+def test_an_execute_prepared_before_its_ask_is_read_only(client, ask):
+    client.exchange(parse("EXECUTE s", "e"), parse(ask("SELECT read_only FROM modes LIMIT 1"), "s"), SYNC)
+    assert "D:on" in client.exchange(bind("e"), execute(), SYNC)
+
+
+def test_a_simple_query_has_no_parameters(client):
+    assert client.exchange(query("SELECT * FROM ask('since $1', $1)")) == ["E:42P02", "Z:I"]
+
+
 def test_a_parse_takes_one_statement(client, ask):
     assert client.exchange(parse(f"SELECT 1; {ask('SELECT 1')}"), SYNC) == ["E:42601", "Z:I"]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.gateway import error_of
-from tests.support.wire import SYNC, query, run
+from tests.support.wire import COPY_DONE, SYNC, bind, execute, message, parse, query, run
 
 INSERT = "INSERT INTO notes VALUES ('{}')"
 
@@ -107,6 +107,22 @@ def test_a_batch_ends_as_it_would_with_selects(client, model, notes, site, batch
 def test_copy_from_stdin_beside_an_ask_is_refused_whole(client, model, notes, batch):
     replies = client.exchange(batch(INSERT.format("a"), f"ASK '{model.question('SELECT 1')}'", "COPY notes FROM STDIN"))
     assert (replies[-2:], notes()) == (["E:57014", "Z:I"], [])
+
+
+@pytest.mark.parametrize("begin", [False, True])
+def test_an_ask_behind_a_copys_data_loses_nothing_and_commits_nothing_early(client, model, notes, begin):
+    client.exchange(parse(f"ASK '{model.question('SELECT 1 AS n')}'", "s"), SYNC)
+    for row, ask in ((b"kept\n", bind("s") + execute()), (b"undone\n", run(f"ASK '{model.question('CANNOT: no')}'"))):
+        client.exchange(run("BEGIN") * begin, run("COPY notes (body) FROM STDIN"), SYNC, last="G")
+        client.exchange(message("d", row), COPY_DONE, ask, SYNC)
+        client.exchange(query("COMMIT"))
+    assert notes() == ["kept"]
+
+
+def test_a_query_with_a_syntax_error_commits_nothing(client, model, notes):
+    ask = f"ASK '{model.question('SELECT 1')}'"
+    replies = client.exchange(as_one_query("BEGIN", INSERT.format("a"), "COMMIT", ask, "SELEC 1"))
+    assert (replies, notes()) == (["E:42601", "Z:I"], [])
 
 
 def test_a_query_with_a_misplaced_ask_runs_nothing(client, notes):

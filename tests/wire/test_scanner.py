@@ -20,6 +20,7 @@ NOT_OURS = [
     "SELECT 1 FROM a JOIN b ON x = ANY ( ARRAY [ 1 , ask ( 'q' ) ] ) , f ( 1 , ask ( 'q' ) )",
     "WITH ask ( a ) AS ( SELECT 1 FROM t ) , b AS ( TABLE ask ) SELECT * FROM ask",
     "WITH b AS ( SELECT 1 FROM t ) , ask ( a ) AS ( SELECT 1 ) SELECT * FROM ask",
+    "SELECT * FROM ( WITH b AS ( SELECT 1 ) , ask ( p ) AS ( SELECT 2 ) SELECT * FROM ask ) s",
     "INSERT INTO ask ( ask ) VALUES ( 'q' ) ON CONFLICT ( ask ) DO NOTHING",
     "UPDATE ask SET ask = 'q' FROM t RETURNING a , ask ( 'q' )",
     "COPY ask ( a ) FROM STDIN",
@@ -41,6 +42,7 @@ OURS = [
     "EXPLAIN ( FORMAT json ) ASK {}",
     "COPY ( ASK {} ) TO STDOUT WITH ( FORMAT csv )",
     "DECLARE c NO SCROLL CURSOR WITHOUT HOLD FOR ASK {}",
+    "SELECT n AS delete FROM ask ( {} )",
     "SELECT DISTINCT * FROM Ask ( {} )",
     "( SELECT 1 FROM a LEFT JOIN b ON f ( 1 , 2 ) , LATERAL ask ( {} , a . x ) t ( n int ) )",
     "VALUES ( ( SELECT 1 AS into FROM ( ( ask ( {} ) t CROSS JOIN b ) ) ) )",
@@ -70,6 +72,13 @@ ORDINARY = st.lists(spaced(NOT_OURS) | HIDING, max_size=3)
 @pytest.mark.parametrize("sql", NOT_OURS)
 def test_other_uses_of_the_word(sql):
     assert [statement.calls for statement in scan(sql, True)] == [()]
+
+
+def test_bulk_data_with_the_word_in_it_is_not_scanned():
+    rows = b'INSERT INTO "t" VALUES ' + b"('just ask'), ('ask (')," * 100
+    assert not mentions_ask(rows)
+    assert mentions_ask(rows + b"(1); ASK 'q'")
+    assert mentions_ask(rows + b"""(1); SELECT "it's" FROM ask('q')""")
 
 
 @given(ORDINARY)
