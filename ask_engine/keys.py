@@ -14,6 +14,8 @@ class Join(NamedTuple):
     left_columns: tuple[str, ...]
     right: TableName
     right_columns: tuple[str, ...]
+    refers: bool = True  # The left side holds the foreign key, so each of its rows meets at most one row on the right.
+    inferred: bool = False  # No constraint declares it.
 
 
 class KeyGraph:
@@ -22,7 +24,7 @@ class KeyGraph:
         for table in catalog.tables.values():
             for key in table.foreign_keys:
                 self._joins[table.name].append(Join(table.name, key.columns, key.target, key.target_columns))
-                self._joins[key.target].append(Join(key.target, key.target_columns, table.name, key.columns))
+                self._joins[key.target].append(Join(key.target, key.target_columns, table.name, key.columns, False))
 
     def joins(self, table: TableName) -> list[Join]:
         return self._joins.get(table, [])

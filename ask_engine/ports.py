@@ -5,6 +5,7 @@ from typing import Protocol
 
 from ask_engine.values import Completion, Message, Pin, Pinned, Privileges, Probe
 from schema_sync.catalog import Catalog, Match, TableName
+from schema_sync.contents import Profiles, StoredValue
 
 
 class Caller(Protocol):
@@ -32,6 +33,20 @@ class Index(Protocol):
         """A snapshot that holds every committed DDL."""
 
     async def nearest(self, text: str, tables: Collection[TableName], limit: int) -> list[Match]: ...
+
+
+class Values(Protocol):
+    """The index's stored values. They are of all tables, so the engine passes on only what the caller may read."""
+
+    @property
+    def profiles(self) -> Profiles:
+        """A table's entry is replaced, never changed, and so is the whole."""
+
+    async def find(self, keys: Collection[str], tables: Collection[TableName] | None = None) -> list[StoredValue]:
+        """The values whose `value_key` is one of these."""
+
+    async def commonest(self, tables: Collection[TableName], limit: int) -> list[StoredValue]:
+        """Up to `limit` values of each text column."""
 
 
 class Memory(Protocol):

@@ -16,10 +16,32 @@ class Options(BaseModel):
         "on", description="Reuse a question's SQL. With strict, a pin that broke is an error, not a new guess."
     )
     hint: str = Field("", max_length=4000, description="Free text that is added to every question.")
+    strategy: Literal["auto", "single", "explore"] = Field(
+        "auto",
+        description="How the model finds its tables: single (from one prompt), explore (by looking around), or auto "
+        "(single, and explore where that is unsure or lacks tables).",
+    )
+    direct: Literal["on", "off"] = Field("on", description="Answer simple questions without the model.")
+    candidates: int = Field(1, ge=1, le=8, description="Drafts to get for each question, which vote by their results.")
+    dialect: str = Field("postgres", max_length=30, description="The SQL dialect in which ASK SQL writes its query.")
 
 
 class EngineSettings(Options):
     prompt_tokens: int = Field(1500, ge=300, description="Token budget of a question's first prompt.")
+    linking: Literal["sets", "top_k", "whole"] = Field(
+        "sets",
+        description="How the prompt's columns are chosen: sets, or one of the baselines top_k (the 60 nearest columns) "
+        "and whole (all, whatever the budget).",
+    )
+    semantic_weight: float = Field(1.0, ge=0, description="α: how much a column set's match with the question counts.")
+    structure_weight: float = Field(0.5, ge=0, description="β: how much its joins, types and keys count.")
+    slot_columns: int = Field(8, ge=1, le=50, description="K: candidate columns for each part of a question.")
+    column_sets: int = Field(5, ge=1, le=20, description="N: column sets that are kept.")
+    mend: Literal["on", "off"] = Field("on", description="Mend a draft's plain mistakes in code.")
+    checks: Literal["on", "off"] = Field("on", description="Ask for another draft when one runs but looks wrong.")
+    probe: Literal["on", "off"] = Field(
+        "on", description="Run each draft briefly. With off it is only planned, and the model checks it instead."
+    )
     allow_functions: str = Field(
         "", description="More functions that generated SQL may call: name or schema.name, parted by commas."
     )
@@ -35,8 +57,8 @@ class EngineSettings(Options):
             raise AskError(
                 f'invalid value for setting "ask.{problem["loc"][0]}"', INVALID_PARAMETER, detail=f"{problem['msg']}."
             ) from None
-        if "max_retries" in self.model_fields_set:  # A number that the DBA chose is a limit.
-            options.max_retries = min(options.max_retries, self.max_retries)
+        for name in {"max_retries", "candidates"} & self.model_fields_set:  # A number that the DBA chose is a limit.
+            setattr(options, name, min(getattr(options, name), getattr(self, name)))
         return options
 
 

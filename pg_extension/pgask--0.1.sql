@@ -93,6 +93,39 @@ CREATE TABLE ask.index_state (
 );
 COMMENT ON TABLE ask.index_state IS 'The model and catalog that the index reflects; no fingerprint while incomplete.';
 
+CREATE TABLE ask.column_profiles (
+    schema_name text COLLATE "C",
+    table_name text COLLATE "C",
+    column_name text COLLATE "C",
+    profile jsonb NOT NULL,
+    sampled_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (schema_name, table_name, column_name)
+);
+COMMENT ON TABLE ask.column_profiles IS 'What statistics or a sample showed of each column.';
+
+CREATE TABLE ask.value_index (
+    schema_name text COLLATE "C",
+    table_name text COLLATE "C",
+    column_name text COLLATE "C",
+    rank int,
+    key text COLLATE "C" NOT NULL,
+    value text NOT NULL,
+    PRIMARY KEY (schema_name, table_name, column_name, rank),
+    FOREIGN KEY (schema_name, table_name, column_name) REFERENCES ask.column_profiles ON DELETE CASCADE
+);
+CREATE INDEX ON ask.value_index (key);
+COMMENT ON TABLE ask.value_index IS 'Stored values of text columns, commonest first, under a key without case or accents.';
+
+CREATE TABLE ask.descriptions (
+    schema_name text COLLATE "C",
+    table_name text COLLATE "C",
+    description text NOT NULL,
+    written_by text NOT NULL,
+    written_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (schema_name, table_name)
+);
+COMMENT ON TABLE ask.descriptions IS 'Model-written descriptions of tables, and of schemas where table_name is empty.';
+
 CREATE TABLE ask.change_log (
     id uuid PRIMARY KEY DEFAULT gen_random_uuid(),
     logged_at timestamptz NOT NULL DEFAULT now(),
@@ -186,7 +219,8 @@ CREATE FUNCTION ask.grant_service(role regrole) RETURNS void
 BEGIN
     EXECUTE format(
         'GRANT SELECT, INSERT, UPDATE, DELETE ON ask.pinned, ask.history_log, ask.facts, '
-        'ask.column_index, ask.index_state, ask.change_log TO %1$s; GRANT SELECT ON ask.pin_stamps TO %1$s', role);
+        'ask.column_index, ask.index_state, ask.change_log, ask.column_profiles, ask.value_index, ask.descriptions '
+        'TO %1$s; GRANT SELECT ON ask.pin_stamps TO %1$s', role);
 END
 $$;
 COMMENT ON FUNCTION ask.grant_service(regrole) IS 'Let a role be the service login of the proxy.';

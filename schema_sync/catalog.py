@@ -20,6 +20,7 @@ class Column:
     not_null: bool = False
     comment: str = ""
     labels: tuple[str, ...] = ()  # An enum's labels, in order.
+    hidden: bool = False  # It matches a pattern of ask.hide.
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +40,8 @@ class Table:
     primary_key: tuple[str, ...] = ()
     unique_keys: tuple[tuple[str, ...], ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
+    row_security: bool = False
+    description: str = ""  # Written by a model, from all of the table's columns.
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,9 @@ class Catalog:
     unary_functions: frozenset[str] = frozenset()
     # The words that this server's quote_ident would quote.
     keywords: frozenset[str] = frozenset()
+    schema_comments: Mapping[str, str] = field(default_factory=dict)
+    # Written by a model, from all of the schema's tables.
+    schema_descriptions: Mapping[str, str] = field(default_factory=dict)
 
 
 class Match(NamedTuple):

@@ -1,5 +1,7 @@
 """Settings of the schema index."""
 
+from typing import Literal
+
 from pydantic import BaseModel, Field
 
 
@@ -19,4 +21,12 @@ class IndexSettings(BaseModel):
         default=10.0,
         gt=0,
         description="Seconds between background checks of the catalog for changes that no event trigger reported.",
+    )
+    values: Literal["off", "matched", "samples"] = Field(
+        default="matched",
+        description="Stored values that the model may see: off (none are read), matched (those that the question "
+        "names), or samples (also a few of each text column).",
+    )
+    values_interval: float = Field(
+        default=3600.0, gt=0, description="Seconds after which a table's stored values are read again."
     )

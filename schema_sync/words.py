@@ -20,3 +20,9 @@ def split_words(text: str) -> list[str]:
         else:
             shape.append("s" if character == "s" else _SHAPES.get(category, " "))
     return [text[word.start() : word.end()].lower() for word in _WORD.finditer("".join(shape[1:]))]
+
+
+def value_key(text: str) -> str:
+    """What "München", "MUNCHEN" and " munchen." have in common."""
+    letters = "".join(each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
+    return " ".join(re.findall(r"[^\W_]+", letters.casefold()))
