@@ -1,18 +1,22 @@
 """Ask the model for a query until one passes the guard and the probe."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ask_engine import guard
 from ask_engine.errors import INVALID_PARAMETER, READ_ONLY, SYNTAX_ERROR, AskError, DraftError
 from ask_engine.intent import asks_to_write
+from ask_engine.keys import KeyGraph
 from ask_engine.lexer import quote_literal
 from ask_engine.outputs import name_outputs
-from ask_engine.ports import Caller, Model
+from ask_engine.ports import Caller, Model, Values
 from ask_engine.probing import describe_for_model, raise_unless_drafts_fault
 from ask_engine.prompt import retry_prompt
 from ask_engine.replies import Reply, read_reply
-from ask_engine.values import Answer, Message, Question, Verdict
+from ask_engine.settings import EngineSettings, Options
+from ask_engine.trace import Trace
+from ask_engine.values import Answer, Completion, Message, Probe, Question, Verdict
+from schema_sync.catalog import TableName
 
 _TEXT_LENGTH = 1000  # Of a model's own words, where we pass them on.
 _DRAFT_LENGTH = 4000
@@ -42,17 +46,16 @@ class Trial:
     question: Question
     policy: guard.Policy
     caller: Caller
+    trace: Trace
     check: Callable[[str, guard.Policy], guard.Draft] = guard.check
 
     async def run(self, sql: str, *, execute: bool = True) -> Passed | Failure:
         try:
-            draft = self.check(sql, self.policy)
-            probe = await self.caller.probe(draft.sql, execute)
+            draft, probe = await self._attempt(sql, execute)
             if probe.columns or probe.verdict is not Verdict.ERROR:
                 final = name_outputs(draft, probe.columns, self.question.shape, self.policy.catalog.keywords)
                 if final != draft.sql:
-                    draft = self.check(final, self.policy)
-                    probe = await self.caller.probe(draft.sql, execute)
+                    draft, probe = await self._attempt(final, execute)
         except DraftError as error:
             return Failure.of(error)
         if probe.verdict is Verdict.ERROR:
@@ -60,26 +63,45 @@ class Trial:
             return Failure(probe.sqlstate, probe.message, describe_for_model(probe, draft.sql))
         return Passed(draft.sql, probe.verdict is Verdict.EMPTY)
 
+    async def _attempt(self, sql: str, execute: bool) -> tuple[guard.Draft, Probe]:
+        with self.trace.step("guard"):
+            draft = self.check(sql, self.policy)
+        with self.trace.step("probe", draft.sql) as step:
+            probe = await self.caller.probe(draft.sql, execute)
+            step.outcome = probe.verdict.name.lower() + f": {probe.message}" * bool(probe.message)
+        return draft, probe
 
-async def draft_answer(prompt: list[Message], trial: Trial, model: Model, max_retries: int) -> Answer:
-    spent: list[int] = []  # The tokens of each call.
-    try:
-        return await _draft(prompt, trial, model, max_retries, spent)
-    except AskError as error:
-        raise replace(error, model_calls=len(spent), tokens=sum(spent)) from None
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    """What is known about one question by the time that a model is asked."""
+
+    trial: Trial
+    options: Options
+    settings: EngineSettings
+    graph: KeyGraph
+    values: Values | None
+    shown: tuple[TableName, ...]  # The tables of the prompt, likeliest first.
+
+    @property
+    def trace(self) -> Trace:
+        return self.trial.trace
 
 
-async def _draft(prompt: list[Message], trial: Trial, model: Model, max_retries: int, spent: list[int]) -> Answer:
-    messages, temperature = prompt, 0.0
+async def draft_answer(prompt: list[Message], job: Job, model: Model, first: Completion | None = None) -> Answer:
+    """`first` is a reply to the prompt that has already been fetched."""
+    messages, temperature, trial, calls = prompt, 0.0, job.trial, 0
     failures: dict[str, Failure] = {}
     while True:
-        completion = await model.complete(messages, temperature)
-        spent.append(completion.tokens)
-        calls, tokens = len(spent), sum(spent)
+        if (completion := None if calls else first) is None:
+            with job.trace.step("draft") as step:
+                completion = await model.complete(messages, temperature)
+                step.detail, step.tokens = completion.text, completion.tokens
+        calls += 1
         reply = Reply("failure", "was cut off") if completion.truncated else read_reply(completion.text)
         _raise_if_refusal(reply)
         if reply.kind == "reply":
-            return small_talk(reply.text[:_TEXT_LENGTH], calls, tokens)
+            return small_talk(reply.text[:_TEXT_LENGTH])
         draft = reply.text if reply.kind == "sql" else completion.text
         repeated = draft in failures
         if reply.kind == "failure":
@@ -87,11 +109,11 @@ async def _draft(prompt: list[Message], trial: Trial, model: Model, max_retries:
         else:
             outcome = failures.get(draft) or await trial.run(draft)
         if isinstance(outcome, Passed):
-            return Answer(outcome.sql, "single", calls, tokens, empty=outcome.empty)
+            return Answer(outcome.sql, "single", empty=outcome.empty)
         if outcome.sqlstate == READ_ONLY and asks_to_write(trial.question.text, model_wrote=True):
             raise write_refused()
         draft = draft.encode(errors="replace").decode()
-        if calls > max_retries:
+        if calls > job.options.max_retries:
             raise AskError(
                 f"could not generate a valid query: {outcome.for_caller}",
                 outcome.sqlstate,
@@ -125,6 +147,6 @@ def write_refused() -> AskError:
     )
 
 
-def small_talk(text: str, model_calls: int = 0, tokens: int = 0) -> Answer:
+def small_talk(text: str) -> Answer:
     sql = f"SELECT {quote_literal(text)}::pg_catalog.text AS reply"
-    return Answer(sql, "single", model_calls, tokens, small_talk=True)
+    return Answer(sql, "single", small_talk=True)

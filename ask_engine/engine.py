@@ -5,19 +5,22 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import lru_cache
 
-from ask_engine import guard
-from ask_engine.drafting import Failure, Passed, Trial, draft_answer, small_talk, write_refused
+from ask_engine import guard, reports
+from ask_engine.drafting import Failure, Job, Passed, Trial, draft_answer, small_talk, write_refused
 from ask_engine.emptiness import explain_empty
 from ask_engine.errors import INVALID_PARAMETER, NOT_INSTALLED, SYSTEM_ERROR, AskError
 from ask_engine.flights import Flights
 from ask_engine.intent import asks_to_write, is_greeting
+from ask_engine.keys import KeyGraph
 from ask_engine.linking import link
 from ask_engine.listing import Listing, count_tokens
 from ask_engine.ports import Caller, Index, Memory, Model
 from ask_engine.prompt import first_prompt
 from ask_engine.settings import EngineSettings, Options
+from ask_engine.trace import Trace
 from ask_engine.values import Answer, Identity, Pin, Pinned, Question
 from ask_engine.visibility import readable_part
 from schema_sync.catalog import Catalog
@@ -41,17 +44,26 @@ class Engine:
         _require_placeholders(question)
         if asks_to_write(question.text):
             raise write_refused()
+        trace = Trace(caller.report)
         with _index_errors():
-            if options.pin == "off":
-                return await self._draft(question, identity, options, caller)
-            return await self._pinned_or_new(question, identity, options, caller)
+            if options.pin == "off" or question.wants not in ("rows", "sql"):
+                answer = await self._draft(question, identity, options, caller, trace)
+            else:
+                answer = await self._pinned_or_new(question, identity, options, caller, trace)
+        answer = replace(answer, model_calls=trace.model_calls, tokens=trace.tokens)
+        if question.wants == "sql":
+            row = (answer.sql, answer.path, answer.model_calls, answer.tokens)
+            return replace(answer, report=reports.select_rows(reports.SQL, [row]))
+        return answer
 
     async def explain_empty(self, sql: str, identity: Identity, caller: Caller) -> str:
         with _index_errors():
             catalog = self._index.latest or await self._index.current()
         return await explain_empty(sql, self._policy(catalog, catalog, identity, 0), caller)
 
-    async def _pinned_or_new(self, question: Question, identity: Identity, options: Options, caller: Caller) -> Answer:
+    async def _pinned_or_new(
+        self, question: Question, identity: Identity, options: Options, caller: Caller, trace: Trace
+    ) -> Answer:
         key = _pin_key(question, identity, options.hint)
         rejected: str | None = None
 
@@ -61,27 +73,27 @@ class Engine:
             if pinned is None or pinned.sql == rejected:
                 return None
             rejected = pinned.sql
-            return await self._check_pin(pinned, question, identity, options, caller)
+            return await self._check_pin(pinned, question, identity, options, caller, trace)
 
         if answer := await reuse():
             return answer
         async with self._flights.turn(key):
             if answer := await reuse():
                 return answer
-            answer = await self._draft(question, identity, options, caller)
+            answer = await self._draft(question, identity, options, caller, trace)
             pin = Pin(key, identity, question.text, options.hint, answer.sql, self._model.name)
             if answer.small_talk or await self._memory.pin(pin, replacing=rejected):
                 return answer
         return await reuse() or answer  # Another proxy pinned this question while we drafted.
 
     async def _check_pin(
-        self, pinned: Pinned, question: Question, identity: Identity, options: Options, caller: Caller
+        self, pinned: Pinned, question: Question, identity: Identity, options: Options, caller: Caller, trace: Trace
     ) -> Answer | None:
         """The pinned SQL if it still passes the guard and plans. The server decides what the caller may read."""
 
         async def attempt(catalog: Catalog) -> Passed | Failure:
             policy = self._policy(catalog, catalog, identity, question.arguments)
-            return await Trial(question, policy, caller, _check_pinned).run(pinned.sql, execute=False)
+            return await Trial(question, policy, caller, trace, _check_pinned).run(pinned.sql, execute=False)
 
         latest = self._index.latest or await self._index.current()
         outcome = await attempt(latest)
@@ -98,7 +110,9 @@ class Engine:
             )
         return None
 
-    async def _draft(self, question: Question, identity: Identity, options: Options, caller: Caller) -> Answer:
+    async def _draft(
+        self, question: Question, identity: Identity, options: Options, caller: Caller, trace: Trace
+    ) -> Answer:
         catalog = await self._index.current()
         readable = readable_part(catalog, await caller.privileges())
         listing = Listing(readable, identity.search_path)
@@ -114,10 +128,19 @@ class Engine:
         budget = self._settings.prompt_tokens
         frame = sum(count_tokens(message.content) + 1 for message in first_prompt("", question, options.hint))
         room = max(budget - frame, budget * _MIN_SCHEMA_SHARE)
-        selection = await link(f"{question.text} {options.hint}".strip(), listing, self._index, room)
+        with trace.step("link"):
+            selection = await link(f"{question.text} {options.hint}".strip(), listing, self._index, room)
         prompt = first_prompt(listing.render(selection), question, options.hint)
-        trial = Trial(question, self._policy(catalog, readable, identity, question.arguments), caller)
-        return await draft_answer(prompt, trial, self._model, options.max_retries)
+        if question.wants == "prompt":
+            return Answer("", "single", report=reports.select_rows(reports.PROMPT, prompt))
+        if question.wants == "context":
+            rows = [(*table, column, "ranked") for table in selection for column in selection[table]]
+            return Answer("", "single", report=reports.select_rows(reports.CONTEXT, rows))
+        if question.wants == "columns":
+            return Answer("", "single", report=reports.select_rows(reports.COLUMNS, []))
+        trial = Trial(question, self._policy(catalog, readable, identity, question.arguments), caller, trace)
+        job = Job(trial, options, self._settings, KeyGraph(readable), None, tuple(selection))
+        return await draft_answer(prompt, job, self._model)
 
     def _policy(self, catalog: Catalog, readable: Catalog, identity: Identity, arguments: int) -> guard.Policy:
         return guard.Policy(catalog, readable, identity.search_path, self._functions, arguments)

@@ -25,8 +25,6 @@ class AskError(Exception):
     sqlstate: str
     detail: str = ""
     hint: str = ""
-    model_calls: int = 0  # What the failure cost, for the history.
-    tokens: int = 0
 
     def __str__(self) -> str:
         return self.message

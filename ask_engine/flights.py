@@ -34,5 +34,5 @@ class Flights:
                 yield
             except AskError as error:
                 if error.sqlstate.startswith(_SHARED):
-                    flight.failure = replace(error, model_calls=0, tokens=0)
+                    flight.failure = error
                 raise

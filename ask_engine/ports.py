@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
+from ask_engine.trace import Step
 from ask_engine.values import Completion, Message, Pin, Pinned, Privileges, Probe
 from schema_sync.catalog import Catalog, Match, TableName
 from schema_sync.contents import Profiles, StoredValue
@@ -15,6 +16,11 @@ class Caller(Protocol):
 
     async def probe(self, sql: str, run: bool = True) -> Probe:
         """Plan the query read-only and, if `run` is set, run it for a bounded time."""
+
+    async def digest(self, sql: str) -> str | None:
+        """What two queries share if they give the same rows in any order. None if it fails or outlasts a probe."""
+
+    def report(self, step: Step) -> None: ...
 
 
 class Model(Protocol):

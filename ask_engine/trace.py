@@ -1,7 +1,7 @@
 """The steps of one ASK, for ASK TRACE and the history."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -18,8 +18,9 @@ class Step:
 
 
 class Trace:
-    def __init__(self) -> None:
+    def __init__(self, report: Callable[[Step], None] = lambda step: None) -> None:
         self.steps: list[Step] = []
+        self._report = report  # Each step is passed on as it ends, so that a deadline loses none that went before.
 
     @property
     def model_calls(self) -> int:
@@ -41,4 +42,9 @@ class Trace:
             raise
         finally:
             step.ms = round((time.monotonic() - started) * 1000, 3)
-            step.detail = step.detail[:_DETAIL_LENGTH].replace("\0", "").encode(errors="replace").decode()
+            step.detail, step.outcome = _as_text(step.detail), _as_text(step.outcome)
+            self._report(step)
+
+
+def _as_text(text: str) -> str:
+    return text[:_DETAIL_LENGTH].replace("\0", "").encode(errors="replace").decode()

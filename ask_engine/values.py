@@ -11,7 +11,8 @@ from schema_sync.catalog import TableName
 
 MAX_QUESTION_LENGTH = 4000
 
-Path = Literal["pinned", "single"]
+Path = Literal["pinned", "direct", "single", "explore"]
+Wanted = Literal["rows", "sql", "columns", "context", "prompt"]
 Privileges = Mapping[TableName, frozenset[str] | None]  # The readable columns of each table; None stands for all.
 
 
@@ -35,6 +36,7 @@ class Question:
     text: str
     arguments: int = 0  # With arguments, $1 to $n in the text stand for values that the engine never sees.
     shape: tuple[OutputColumn, ...] = ()  # The column list of an ask() call.
+    wants: Wanted = "rows"
 
     def __post_init__(self) -> None:
         if len(self.text) > MAX_QUESTION_LENGTH:
@@ -76,6 +78,8 @@ class Answer:
     small_talk: bool = False
     empty: bool = False  # The probe found no rows.
     stamp: Stamp | None = None
+    doubt: str = ""  # Why the rows may be wrong, as a sentence for the caller.
+    report: str = ""  # SQL to run instead, for a statement that asks about the answer and not for it.
 
 
 class Verdict(IntEnum):

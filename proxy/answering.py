@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -10,7 +10,9 @@ from typing import Protocol
 
 from ask_engine.errors import CANCELED, FEATURE_NOT_SUPPORTED, INVALID_PARAMETER, SYSTEM_ERROR, AskError
 from ask_engine.ports import Caller
+from ask_engine.trace import Step, Trace
 from ask_engine.values import Answer, HistoryEntry, Identity, Question
+from proxy import last_trace
 from proxy import messages as wire
 from proxy.caller import ConnectionCaller, Who, identify
 from proxy.calls import Call
@@ -84,6 +86,7 @@ class Answering:
         self._cancel_query = cancel_query
         self._clock: asyncio.Timeout | None = None
         self._canceled = False
+        self.last_steps: Sequence[Step] = ()
 
     def cancel(self) -> bool:
         """Stop the engine's work. False if it has none, so that the server is the one to stop."""
@@ -99,6 +102,7 @@ class Answering:
         if kept and await self.recall.confirm(kept):
             return kept.plan
         started, answers, who = time.monotonic(), list[Answer](), None
+        trace = Trace()
         try:
             async with self._deadline() as shorten:
                 await self._transaction.keep_batch_open()
@@ -106,22 +110,28 @@ class Answering:
                 shorten(who)
                 require_same_reading(sql, scanned_as, self._server.state.reading)
                 for call in statement.calls:
-                    answers.append(await self._answer(call, who))
+                    answers.append(await self._answer(call, who, trace))
         except AskError as error:
+            self.last_steps = [*trace.steps, Step("answer", error.detail, f"error {error.sqlstate}: {error}")]
             if who:
-                failed = Answer("", "single", error.model_calls, error.tokens)
+                failed = Answer("", "single", trace.model_calls, trace.tokens)
                 question = statement.calls[min(len(answers), len(statement.calls) - 1)].question
                 self._record(who, who.identity.role, question, failed, time.monotonic() - started, error.sqlstate)
             raise
         text = rewrite(sql, statement, answers, self._server.state.reading)
-        plan = Plan(statement, text, tuple(answers), who, time.monotonic() - started)
+        plan = Plan(statement, text, tuple(answers), who, time.monotonic() - started, tuple(trace.steps))
         self.recall.keep(sql, plan)
         return plan
 
-    async def _answer(self, call: Call, who: Who) -> Answer:
+    async def _answer(self, call: Call, who: Who, trace: Trace) -> Answer:
+        if call.form == "trace":
+            return last_trace.ANSWER
         question = call.question
         caller = ConnectionCaller(self._server, self._settings.probe_timeout, question.arguments, question.shape)
-        answer = await self._answerer.answer(question, who.identity, caller)
+        try:
+            answer = await self._answerer.answer(question, who.identity, caller)
+        finally:
+            trace.steps += caller.steps
         if answer.small_talk and call.form == "table":
             raise AskError(
                 "cannot answer small talk with a table", INVALID_PARAMETER, hint="Ask a question about the data."
@@ -158,9 +168,9 @@ class Answering:
     def announcement(self, plan: Plan) -> bytes:
         """The notices that show each answer's SQL."""
         return b"".join(
-            self._notice(f"pgask ({answer.path}): {answer.sql}")
-            for call, answer in zip(plan.statement.calls, plan.answers, strict=True)
-            if plan.who and plan.who.wants_notices and call.form != "ask sql" and not answer.small_talk
+            self._notice(f"pgask ({answer.path}): {answer.sql}", detail=answer.doubt)
+            for answer in plan.answers
+            if plan.who and plan.who.wants_notices and not answer.report and not answer.small_talk
         )
 
     async def conclude(self, run: Run) -> None:
@@ -170,7 +180,11 @@ class Answering:
             return
         if error:
             self.recall.clear()
-        seconds = time.monotonic() - run.started + (0 if plan.has_run else plan.seconds)
+        running = time.monotonic() - run.started
+        seconds = running + (0 if plan.has_run else plan.seconds)
+        ran = "; ".join(f"{answer.path}: {answer.sql}" for answer in plan.answers if answer.sql)
+        outcome = f"error {error}" if error else "ok" if run.rows is None else f"{run.rows} rows"
+        self.last_steps = [*(() if plan.has_run else plan.steps), Step("run", ran, outcome, round(running * 1000, 3))]
         role = wire.read_first_value(run.role.row).decode(errors="replace") or plan.who.identity.role
         for call, answer in zip(plan.statement.calls, plan.answers, strict=True):
             spent = replace(answer, model_calls=0, tokens=0) if plan.has_run else answer
@@ -193,8 +207,8 @@ class Answering:
         hint = "If you expected rows, correct the question."
         self._client.write(self._notice(f"pgask: the answer is empty. {reason}", hint))
 
-    def _notice(self, message: str, hint: str = "") -> bytes:
-        return wire.report("NOTICE", "00000", message, "", hint, self._server.state.reading.codec)
+    def _notice(self, message: str, hint: str = "", detail: str = "") -> bytes:
+        return wire.report("NOTICE", "00000", message, detail, hint, self._server.state.reading.codec)
 
     def _record(
         self,
@@ -215,7 +229,13 @@ class Answering:
             question=question.text,
             sql=answer.sql or None,
             path=answer.path if answer.sql else None,
-            outcome="error" if sqlstate else "reply" if answer.small_talk else "empty" if rows == 0 else "rows",
+            outcome="error"
+            if sqlstate
+            else "reply"
+            if answer.small_talk or not answer.sql
+            else "empty"
+            if rows == 0
+            else "rows",
             sqlstate=sqlstate or None,
             row_count=rows,
             model_calls=answer.model_calls,

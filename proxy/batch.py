@@ -4,10 +4,11 @@ import time
 from collections.abc import Callable
 
 from ask_engine.errors import CANCELED, AskError
+from proxy import last_trace
 from proxy import messages as wire
 from proxy.answering import Answering, Run
 from proxy.client_side import ClientSide
-from proxy.replies import EVERYTHING, Reply
+from proxy.replies import ERRORS, EVERYTHING, Reply
 from proxy.server_side import ServerSide
 from proxy.tracking import Plan, Portal, Tracker
 from proxy.transaction import Transaction
@@ -74,8 +75,11 @@ class Batch:
         with self.transaction.read_only(
             None if command == "declare" else self._run_timeout, alone=alone, condition=condition
         ) as role:
+            if plan.shows_trace:
+                reading = self.state.reading
+                self.server.run(reading.encode(reading.spell(last_trace.fill(self.answering.last_steps))), ERRORS)
             reply = send()
-        if first:
+        if first and not plan.shows_trace:
             role.then = self.answering.announcement(plan)
             self._runs.append(Run(plan, time.monotonic(), role, reply))
         return reply

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ask_engine.errors import CANCELED, AskError
 from ask_engine.settings import Options
+from ask_engine.trace import Step
 from ask_engine.values import Identity, OutputColumn, Privileges, Probe, Verdict
 from proxy import messages as wire
 from proxy.rewriting import shaped
@@ -14,7 +15,9 @@ from proxy.server_side import OURS, ServerSide
 from proxy.transaction import Transaction, limit
 from schema_sync.catalog import TableName
 
-_PROBED_ROWS = 1000
+_COUNT = "SELECT pg_catalog.count(q.*) FROM (SELECT * FROM ({}) AS a LIMIT 1000) AS q"  # Each row is computed whole.
+_DIGEST = """SELECT pg_catalog.concat(pg_catalog.count(*), '/',
+pg_catalog.sum(pg_catalog.hashtextextended(ROW(q.*)::pg_catalog.text COLLATE pg_catalog."C", 0))) FROM ({}) AS q"""
 _LOCK_WAIT = 3.0  # Seconds. A probe that waits for a lock makes others queue behind it.
 _UNDEFINED_TYPE = "42704"
 _SECONDS = {"": 0.001, "ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86_400}
@@ -75,18 +78,29 @@ class ConnectionCaller:
         self._timeout = timeout
         self._arguments = arguments
         self._shape = shape
+        self.steps: list[Step] = []
+
+    def report(self, step: Step) -> None:
+        self.steps.append(step)
 
     async def privileges(self) -> Privileges:
         rows = json.loads(await self._transaction.fetch(_PRIVILEGES) or "[]")
         return {TableName(schema, name): None if some is None else frozenset(some) for schema, name, some in rows}
 
     async def probe(self, sql: str, run: bool = True) -> Probe:
+        return (await self._try(sql, _COUNT if run else ""))[0]
+
+    async def digest(self, sql: str) -> str | None:
+        return (await self._try(sql, _DIGEST))[1].hex() or None
+
+    async def _try(self, sql: str, summary: str) -> tuple[Probe, bytes]:
+        """Plan the query and, given a query that sums its rows up in one value, run that. No row leaves the server."""
         server, reading = self._server, self._server.state.reading
-        run = run and not self._arguments  # Their values are not known yet.
+        run = bool(summary) and not self._arguments  # Their values are not known yet.
         sql = reading.spell(sql)
         tested = shaped(sql, self._shape)
-        if run:  # No row leaves the server, yet each is computed whole.
-            tested = f"SELECT pg_catalog.count(q.*) FROM (SELECT * FROM ({tested}) AS a LIMIT {_PROBED_ROWS}) AS q"
+        if run:
+            tested = summary.format(tested)
         forget = wire.close(b"S", OURS)
         started = time.monotonic()
         with self._transaction.trial(_LOCK_WAIT) as fence:
@@ -104,8 +118,9 @@ class ConnectionCaller:
         columns = tuple(name.decode(reading.codec, "replace") for name in wire.read_column_names(parsed.description))
         failed = parsed if parsed.error else typed if typed.error else ran
         if not failed.error or (run and outlasted and failed.sqlstate == CANCELED and parsed.succeeded):
-            return Probe(Verdict.EMPTY if wire.read_first_value(ran.row) == b"0" else Verdict.ROWS, columns)
+            value = wire.read_first_value(ran.row)
+            return Probe(Verdict.EMPTY if value == b"0" else Verdict.ROWS, columns), value
         message = failed.error.get("M", b"").decode(reading.codec, "replace")
         if parsed.succeeded and typed.sqlstate == _UNDEFINED_TYPE:
             raise AskError(message, typed.sqlstate, hint="Check the types in the column list of ask().")
-        return Probe(Verdict.ERROR, columns, failed.sqlstate, message, parsed=failed is ran)
+        return Probe(Verdict.ERROR, columns, failed.sqlstate, message, parsed=failed is ran), b""

@@ -1,15 +1,16 @@
 """Read one `ASK 'q'` or `ask('q', ...) AS t(...)` from a statement's tokens."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from ask_engine.errors import FEATURE_NOT_SUPPORTED, SYNTAX_ERROR, AskError
 from ask_engine.lexer import Token, closing, string_value
-from ask_engine.values import OutputColumn, Question
+from ask_engine.values import OutputColumn, Question, Wanted
 
 _INVALID_TEXT = "22021"
 _USAGE = "Write ASK 'your question', with the question in single quotes."
 _TABLE_FORM = "SELECT * FROM ask('your question')"
+_REPORTS = get_args(Wanted)[1:]
 # Words that may follow a table, and so are not its alias.
 _AFTER_TABLE = frozenset(
     {"cross", "except", "fetch", "for", "full", "group", "having", "inner", "intersect", "join", "left", "limit"}
@@ -25,10 +26,10 @@ class Argument(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    form: Literal["ask", "ask sql", "table"]
+    form: Literal["ask", "report", "trace", "table"]
     start: int  # The text from start to end gives way to the answer's SQL.
     end: int
-    question: Question
+    question: Question  # For ASK TRACE, the statement's own words.
     arguments: tuple[Argument, ...] = ()
     alias: str = ""  # What to name the subquery, where the text after `end` does not.
     lateral: bool = False
@@ -37,14 +38,19 @@ class Call:
 def read_statement_form(tokens: list[Token], index: int, standard_strings: bool) -> Call:
     end = closing(tokens, index - 1) if index and tokens[index - 1].key == "(" else len(tokens)
     rest = tokens[index + 1 : end]
-    wants_sql = bool(rest) and rest[0].key == "sql"
-    rest = rest[wants_sql:]
+    word = rest[0].key if rest else ""
+    if word == "trace":
+        if len(rest) > 1:
+            raise _syntax_error(rest[1], "ASK TRACE takes no question: it shows the steps of the last one.")
+        return Call("trace", tokens[index].start, rest[0].end, Question("ASK TRACE"))
+    wants: Wanted = next((each for each in _REPORTS if each == word), "rows")
+    rest = rest[wants != "rows" :]
     if not rest:
         raise AskError("syntax error: ASK has no question", SYNTAX_ERROR, hint=_USAGE)
-    question = Question(_question_text(rest[0], standard_strings))
+    question = Question(_question_text(rest[0], standard_strings), wants=wants)
     if len(rest) > 1:
         raise _syntax_error(rest[1], f"Double any quote in the question. To add clauses, write {_TABLE_FORM}.")
-    return Call("ask sql" if wants_sql else "ask", tokens[index].start, rest[0].end, question)
+    return Call("ask" if wants == "rows" else "report", tokens[index].start, rest[0].end, question)
 
 
 def read_table_form(sql: str, tokens: list[Token], index: int, standard_strings: bool) -> Call:

@@ -39,7 +39,7 @@ class Recall:
         conditions += [f"ask.pin_stands({_bytea(stamp.key)}, {quote_literal(stamp.value)})" for stamp in stamps]
         if len(self._kept) >= _KEPT:
             del self._kept[next(iter(self._kept))]
-        kept = Kept(replace(plan, seconds=0), " AND ".join(conditions), time.monotonic() + _SECONDS)
+        kept = Kept(replace(plan, seconds=0, steps=()), " AND ".join(conditions), time.monotonic() + _SECONDS)
         self._kept[sql, plan.statement.start, self._server.state.reading] = kept
 
     def clear(self) -> None:

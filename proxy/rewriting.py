@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ask_engine.lexer import Edit, apply_edits, quote_literal, quote_name, tokenize
+from ask_engine.lexer import Edit, apply_edits, quote_name, tokenize
 from ask_engine.values import Answer, OutputColumn
 from proxy.calls import Call
 from proxy.encodings import Reading
@@ -48,13 +48,8 @@ def shaped(sql: str, shape: Sequence[OutputColumn]) -> str:
 
 
 def _replacement(call: Call, answer: Answer, reading: Reading) -> str:
-    if call.form == "ask sql":
-        return reading.spell(
-            f"SELECT {quote_literal(answer.sql)}::pg_catalog.text AS sql, '{answer.path}'::pg_catalog.text AS path, "
-            f"{answer.model_calls} AS model_calls, {answer.tokens} AS tokens"
-        )
-    sql = reading.spell(answer.sql)
-    if call.form == "ask":
+    sql = reading.spell(answer.report or answer.sql)
+    if call.form != "table":
         return sql
     # An expression is computed outside the query, where none of the query's own names can capture its names.
     computed = ", ".join(f"({a.text}) AS a{n}" for n, a in enumerate(call.arguments) if not a.constant)

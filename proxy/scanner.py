@@ -12,7 +12,7 @@ from proxy.spotting import query_start, spot
 from proxy.statements import split_statements
 
 _ASK_WORD = re.compile(rb"(?<![a-z0-9_$.])ask(?![a-z0-9_$])")
-_THEN_QUESTION = re.compile(rb"""\s*(?:"\s*)?(?:['($]|--|/\*|[en]'|u&|sql\b)""")
+_THEN_QUESTION = re.compile(rb"""\s*(?:"\s*)?(?:['($]|--|/\*|[en]'|u&|(?:sql|columns|context|prompt|trace)\b)""")
 _MOVES_QUOTES = re.compile(rb'''\\|\$(?![0-9])|--|/\*|"ask"''')  # Without these, quotes simply come in pairs.
 _QUOTED = re.compile(rb"""'[^']*'|\"[^"]*\"""")
 _SHORT = 1024

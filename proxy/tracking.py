@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from ask_engine.trace import Step
 from ask_engine.values import Answer
 from proxy import messages as wire
 from proxy.caller import Who
@@ -27,7 +28,12 @@ class Plan:
     answers: tuple[Answer, ...] = ()
     who: Who | None = None
     seconds: float = 0.0  # Spent on the answers. Like their tokens, it is put down to the first run alone.
+    steps: tuple[Step, ...] = ()
     has_run: bool = False
+
+    @property
+    def shows_trace(self) -> bool:
+        return any(call.form == "trace" for call in self.statement.calls)
 
 
 @dataclass(slots=True)

@@ -91,7 +91,10 @@ class WorkerClient:
         try:
             kind, value = await events.get()
             while kind not in ("result", "error"):
-                pipe.send("reply", number, await getattr(caller, kind)(*value))
+                if kind == "step":
+                    caller.report(value)
+                else:
+                    pipe.send("reply", number, await getattr(caller, kind)(*value))
                 kind, value = await events.get()
         except BaseException:
             pipe.send("cancel", number)

@@ -8,6 +8,7 @@ from typing import Any, cast
 import structlog
 
 from ask_engine.errors import INTERNAL_ERROR, AskError
+from ask_engine.trace import Step
 from ask_engine.values import HistoryEntry, Identity, Privileges, Probe
 from pgask.logs import configure_logs
 from pgask.settings import Settings
@@ -22,6 +23,7 @@ class RemoteCaller:
         self._pipe = pipe
         self._number = number
         self._turn = asyncio.Lock()  # A connection does one thing at a time.
+        self._ended = False
         self.replies: asyncio.Queue[object] = asyncio.Queue()
 
     async def privileges(self) -> Privileges:
@@ -30,10 +32,26 @@ class RemoteCaller:
     async def probe(self, sql: str, run: bool = True) -> Probe:
         return cast(Probe, await self._request("probe", sql, run))
 
+    async def digest(self, sql: str) -> str | None:
+        return cast(str | None, await self._request("digest", sql))
+
+    def report(self, step: Step) -> None:
+        self._pipe.send(self._number, "step", step)
+
     async def _request(self, method: str, *arguments: object) -> object:
+        # A request whose task is cancelled still takes its reply, or the next one would get it.
+        return await asyncio.shield(self._exchange(method, arguments))
+
+    async def _exchange(self, method: str, arguments: tuple[object, ...]) -> object:
         async with self._turn:
+            if self._ended:
+                return None
             self._pipe.send(self._number, method, arguments)
             return await self.replies.get()
+
+    def end(self) -> None:
+        self._ended = True
+        self.replies.put_nowait(None)
 
 
 class WorkerServer:
@@ -58,7 +76,7 @@ class WorkerServer:
     def _on_call(self, number: int, method: str, subject: object, identity: Identity) -> None:
         caller = RemoteCaller(self._pipe, number)
         task = asyncio.create_task(self._run(number, method, subject, identity, caller))
-        task.add_done_callback(lambda _: self._calls.pop(number))
+        task.add_done_callback(lambda _: self._calls.pop(number)[1].end())
         self._calls[number] = task, caller
 
     def _on_reply(self, number: int, value: object) -> None:
