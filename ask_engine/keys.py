@@ -1,10 +1,14 @@
-"""The graph of foreign keys, walked in both directions."""
+"""The graph of declared and inferred joins, walked in both directions."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping
+from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
+from ask_engine.key_inference import References
 from schema_sync.catalog import Catalog, TableName
+from schema_sync.contents import Profiles
 
 MAX_HOPS = 3
 
@@ -17,17 +21,32 @@ class Join(NamedTuple):
     refers: bool = True  # The left side holds the foreign key, so each of its rows meets at most one row on the right.
     inferred: bool = False  # No constraint declares it.
 
+    def reversed(self) -> "Join":
+        return Join(self.right, self.right_columns, self.left, self.left_columns, not self.refers, self.inferred)
+
 
 class KeyGraph:
-    def __init__(self, catalog: Catalog) -> None:
-        self._joins: dict[TableName, list[Join]] = defaultdict(list)
-        for table in catalog.tables.values():
-            for key in table.foreign_keys:
-                self._joins[table.name].append(Join(table.name, key.columns, key.target, key.target_columns))
-                self._joins[key.target].append(Join(key.target, key.target_columns, table.name, key.columns, False))
+    """The joins among a catalog's tables and columns. Without `references`, only the declared ones."""
+
+    def __init__(
+        self, catalog: Catalog, references: References | None = None, profiles: Profiles | None = None
+    ) -> None:
+        self._tables = catalog.tables
+        self._references = references
+        self._profiles = profiles or {}
+        self._joins: dict[TableName, list[Join]] = {}
+        self._columns: dict[TableName, frozenset[str]] = {}
 
     def joins(self, table: TableName) -> list[Join]:
-        return self._joins.get(table, [])
+        """Each has the table on its left. Declared ones come first."""
+        if table not in self._tables:
+            return []
+        if table not in self._joins:
+            found = [join for join in (*self._declared(table), *self._inferred(table)) if self._readable(join)]
+            self._joins[table] = [join for join in found if join.left == table]
+            self._joins[table] += [join.reversed() for join in found if join.right == table]
+            self._joins[table].sort(key=lambda join: join.inferred)
+        return self._joins[table]
 
     def path(self, start: TableName, goals: Collection[TableName]) -> list[Join]:
         """The fewest joins that lead from a table to one of the goals; empty if none is within reach."""
@@ -44,3 +63,50 @@ class KeyGraph:
                         reached.append(join.right)
             frontier = reached
         return []
+
+    @cached_property
+    def _declaring(self) -> Mapping[TableName, list[TableName]]:
+        sources = defaultdict(list)
+        for table in self._tables.values():
+            for key in table.foreign_keys:
+                sources[key.target].append(table.name)
+        return sources
+
+    def _declared(self, table: TableName) -> Iterator[Join]:
+        sources = self._references.declaring(table) if self._references else self._declaring.get(table, [])
+        for name in dict.fromkeys([table, *sources]):
+            for key in self._tables[name].foreign_keys if name in self._tables else ():
+                if table in (name, key.target):
+                    yield Join(name, key.columns, key.target, key.target_columns)
+
+    def _inferred(self, table: TableName) -> Iterator[Join]:
+        if self._references is None:
+            return
+        incoming = [each for each in self._references.incoming(table) if each.table != table]
+        for source in (*self._references.outgoing(table), *incoming):
+            if source.table in self._tables and (target := source.target(self._profiles)):
+                yield Join(source.table, (source.column,), target.table, (target.column,), inferred=True)
+
+    def _readable(self, join: Join) -> bool:
+        return self._has(join.left, join.left_columns) and self._has(join.right, join.right_columns)
+
+    def _has(self, table: TableName, columns: tuple[str, ...]) -> bool:
+        if table not in self._columns:
+            known = self._tables[table].columns if table in self._tables else ()
+            self._columns[table] = frozenset(column.name for column in known)
+        return self._columns[table].issuperset(columns)
+
+
+class KeyIndex:
+    """Gives each question its graph. It and its graphs belong to one thread."""
+
+    def __init__(self) -> None:
+        self._references = References()
+        self._graphs: WeakKeyDictionary[Catalog, tuple[Profiles, KeyGraph]] = WeakKeyDictionary()
+
+    def graph(self, catalog: Catalog, readable: Catalog, profiles: Profiles) -> KeyGraph:
+        """Declared and inferred joins within `readable`, which is the caller's part of `catalog`."""
+        self._references.update(catalog)
+        if readable not in self._graphs or self._graphs[readable][0] is not profiles:
+            self._graphs[readable] = profiles, KeyGraph(readable, self._references, profiles)
+        return self._graphs[readable][1]

@@ -1,0 +1,117 @@
+"""Who may refer to whom in a whole catalog. It is updated by difference, and works out only what is asked for."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ask_engine.key_names import Key, Names
+from ask_engine.key_targets import MIN_ENDING, Directory, Rivals, Target, handles
+from schema_sync.catalog import Catalog, TableName
+from schema_sync.contents import Profile, Profiles
+
+_UNKNOWN = Profile()
+
+
+class Reference(NamedTuple):
+    table: TableName
+    column: str
+    candidates: tuple[Rivals, ...]
+
+    def target(self, profiles: Profiles) -> Target | None:
+        """What the column refers to, if one candidate is left when the statistics have had their say."""
+
+        def profile(of: Reference | Target) -> Profile:
+            return profiles.get(of.table, {}).get(of.column, _UNKNOWN)
+
+        for rivals in self.candidates:
+            left = [
+                rival
+                for rival in rivals
+                if (rival.certain or profile(rival).unique) and not _apart(profile(self), profile(rival))
+            ]
+            if left:
+                return left[0] if len(left) == 1 and left[0][:2] != self[:2] else None
+        return None
+
+
+class References:
+    def __init__(self) -> None:
+        self._catalog: Catalog | None = None
+        self._names: dict[TableName, Names] = {}
+        self._directory = Directory()
+        self._declaring: defaultdict[TableName, set[TableName]] = defaultdict(set)
+        # A column and the handle that it matches end in the same letters, so those lead from a table to its referrers.
+        self._by_ending: defaultdict[str, defaultdict[str, set[TableName]]] = defaultdict(lambda: defaultdict(set))
+        self._referrers: defaultdict[str, dict[str, dict[TableName, list[Reference]]]] = defaultdict(dict)
+
+    def update(self, catalog: Catalog) -> None:
+        if catalog is self._catalog:
+            return
+        self._catalog, known = catalog, self._names
+        for names in [names for name, names in known.items() if catalog.tables.get(name) is not names.table]:
+            del known[names.table.name]
+            self._directory.remove(names)
+            for holders in self._lists(names):
+                holders.discard(names.table.name)
+            self._forget(names)
+        for table in [table for name, table in catalog.tables.items() if name not in known]:
+            names = known[table.name] = Names(table)
+            self._directory.add(names)
+            for holders in self._lists(names):
+                holders.add(table.name)
+            self._forget(names)
+
+    def declaring(self, target: TableName) -> list[TableName]:
+        """The tables that have a foreign key to this one."""
+        return sorted(self._declaring.get(target, ()))
+
+    def outgoing(self, table: TableName) -> list[Reference]:
+        names = self._names.get(table)
+        return [self._reference(names, key) for key in names.keys] if names else []
+
+    def incoming(self, target: TableName) -> list[Reference]:
+        """The columns that have this table among their candidates."""
+        if (names := self._names.get(target)) is None:
+            return []
+        places = set()
+        for kind, text in handles(names):
+            ending = text[-MIN_ENDING:]
+            everywhere = kind == "name" and self._directory.sole_schema(text)
+            places |= {(ending, each) for each in (self._by_ending.get(ending, ()) if everywhere else [target.schema])}
+        return sorted({each for place in places for each in self._referrers_by(*place).get(target, ())})
+
+    def _reference(self, names: Names, key: Key) -> Reference:
+        declared = any(key.name in each.columns for each in names.table.foreign_keys)
+        return Reference(names.table.name, key.name, () if declared else self._directory.targets(names, key))
+
+    def _referrers_by(self, ending: str, schema: str) -> dict[TableName, list[Reference]]:
+        if schema not in self._referrers[ending]:
+            found = defaultdict(list)
+            for table in self._by_ending[ending].get(schema, ()):
+                names = self._names[table]
+                for reference in [self._reference(names, key) for key in names.keys if ending in _endings(key)]:
+                    for target in {rival.table for rivals in reference.candidates for rival in rivals}:
+                        found[target].append(reference)
+            self._referrers[ending][schema] = found
+        return self._referrers[ending][schema]
+
+    def _lists(self, names: Names) -> Iterator[set[TableName]]:
+        """The sets in which a table is listed."""
+        yield from (self._declaring[key.target] for key in names.table.foreign_keys)
+        yield from (self._by_ending[ending][names.table.name.schema] for key in names.keys for ending in _endings(key))
+
+    def _forget(self, names: Names) -> None:
+        if self._referrers:
+            endings = [text[-MIN_ENDING:] for _, text in handles(names)]
+            for ending in (*endings, *(ending for key in names.keys for ending in _endings(key))):
+                self._referrers.pop(ending, None)
+
+
+def _endings(key: Key) -> list[str]:
+    return ["".join(stem[-MIN_ENDING:])[-MIN_ENDING:] for stem, _ in key.readings if stem]
+
+
+def _apart(one: Profile, other: Profile) -> bool:
+    if one.low is None or one.high is None or other.low is None or other.high is None:
+        return False
+    return one.high < other.low or other.high < one.low
