@@ -6,11 +6,10 @@ from typing import Annotated
 import typer
 import uvloop
 
-from ask_engine.settings import EngineSettings, ModelSettings
 from pg_extension import installer
 from pgask.demo.run import run_demo
-from pgask.embedded.settings import EmbeddedSettings
-from pgask.flags import fail, with_settings
+from pgask.evaluation.command import evaluate
+from pgask.flags import ANSWERING, as_environment, fail, require_model_name, with_settings
 from pgask.serve import StartError, run_proxy
 from pgask.settings import Settings, database_name
 from proxy.settings import ProxySettings
@@ -18,14 +17,6 @@ from schema_sync.embedders import make_embedder
 from schema_sync.errors import IndexUnavailableError, NotInstalledError
 from schema_sync.index import SchemaIndex
 from schema_sync.settings import IndexSettings
-
-_ANSWERING = [
-    *ModelSettings.model_fields,
-    *EngineSettings.model_fields,
-    *IndexSettings.model_fields,
-    *EmbeddedSettings.model_fields,
-    "log_level",
-]
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -48,17 +39,13 @@ def _root(
 
 
 @app.command()
-@with_settings([*_ANSWERING, "deadline"])
+@with_settings([*ANSWERING, "deadline"])
 def demo(
     settings: Settings, ask: Annotated[str | None, typer.Option(help="Answer this question and exit.")] = None
 ) -> None:
     """Start PostgreSQL with a sample shop, a model and the proxy, and answer a question."""
-    _require_model_name(settings)
-    chosen = settings.model_fields_set & {*_ANSWERING, "deadline"}
-    environment = {f"PGASK_{name.upper()}": str(getattr(settings, name)) for name in chosen}
-    if settings.key:
-        environment["PGASK_API_KEY"] = settings.key
-    raise typer.Exit(run_demo(settings, ask, settings.model_url, environment))
+    require_model_name(settings)
+    raise typer.Exit(run_demo(settings, ask, settings.model_url, as_environment(settings, [*ANSWERING, "deadline"])))
 
 
 @app.command()
@@ -91,15 +78,18 @@ def sync(settings: Settings) -> None:
 
 
 @app.command()
-@with_settings(["database", *ProxySettings.model_fields, *_ANSWERING])
+@with_settings(["database", *ProxySettings.model_fields, *ANSWERING])
 def serve(settings: Settings) -> None:
     """Relay clients to PostgreSQL, and answer their ASKs."""
     _databases(settings)
-    _require_model_name(settings)
+    require_model_name(settings)
     try:
         uvloop.run(run_proxy(settings))
     except StartError as error:
         fail(str(error))
+
+
+app.command("eval")(evaluate)
 
 
 async def _sync(settings: Settings, urls: list[str]) -> None:
@@ -121,10 +111,3 @@ async def _sync(settings: Settings, urls: list[str]) -> None:
 
 def _databases(settings: Settings) -> list[str]:
     return settings.database or fail("no database is given: pass --database URL or set PGASK_DATABASE", 2)
-
-
-def _require_model_name(settings: Settings) -> None:
-    if settings.model_url and not settings.model:
-        fail("--model-url needs the model's name: pass --model NAME or set PGASK_MODEL", 2)
-    if settings.model and not settings.model_url:
-        fail("--model needs its endpoint: pass --model-url URL or set PGASK_MODEL_URL", 2)

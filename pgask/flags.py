@@ -7,10 +7,21 @@ from typing import Any, NoReturn
 import typer
 from pydantic import ValidationError
 
+from ask_engine.settings import EngineSettings, ModelSettings
+from pgask.embedded.settings import EmbeddedSettings
 from pgask.logs import configure_logs
 from pgask.settings import Settings
+from schema_sync.settings import IndexSettings
 
 Command = Callable[..., None]
+
+ANSWERING = [
+    *ModelSettings.model_fields,
+    *EngineSettings.model_fields,
+    *IndexSettings.model_fields,
+    *EmbeddedSettings.model_fields,
+    "log_level",
+]
 
 
 def fail(message: str, status: int = 1) -> NoReturn:
@@ -35,6 +46,19 @@ def with_settings(names: Iterable[str]) -> Callable[[Command], Command]:
         return run
 
     return decorate
+
+
+def require_model_name(settings: Settings) -> None:
+    if settings.model_url and not settings.model:
+        fail("--model-url needs the model's name: pass --model NAME or set PGASK_MODEL", 2)
+    if settings.model and not settings.model_url:
+        fail("--model needs its endpoint: pass --model-url URL or set PGASK_MODEL_URL", 2)
+
+
+def as_environment(settings: Settings, names: Iterable[str]) -> dict[str, str]:
+    """The key, and those of the named settings that were chosen, as another pgask process reads them."""
+    chosen = {f"PGASK_{name.upper()}": str(getattr(settings, name)) for name in settings.model_fields_set & {*names}}
+    return chosen | ({"PGASK_API_KEY": settings.key} if settings.key else {})
 
 
 def _flag(name: str) -> inspect.Parameter:

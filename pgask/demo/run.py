@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -16,13 +15,14 @@ from rich.console import Console
 from pg_extension.installer import InstallError, install
 from pgask.demo.answer import show_answer
 from pgask.demo.shop import ANALYST, DATABASE, SERVICE, load_shop, make_reader
-from pgask.demo.signals import exiting_on_signals, handling
 from pgask.embedded.errors import EmbeddedError
 from pgask.embedded.folders import locked, make_folder
 from pgask.embedded.ollama import LocalModel
 from pgask.embedded.postgres import EmbeddedPostgres
-from pgask.embedded.process import LOOPBACK, Child, free_port, log_tail
+from pgask.embedded.process import LOOPBACK
+from pgask.embedded.proxy import start_proxy
 from pgask.embedded.settings import EmbeddedSettings
+from pgask.embedded.signals import exiting_on_signals, handling
 
 FIRST_QUESTION = "How many orders are there for each status?"
 SUGGESTIONS = (
@@ -57,7 +57,7 @@ def run_demo(
             settings["PGASK_UPSTREAM"] = f"{LOOPBACK}:{postgres.port}"  # The user's .env may name another server.
             settings |= {"PGASK_MODEL_URL": model_url} if model_url else _start_model(running, embedded, errors)
             log = folder / "proxy.log"
-            port = _start_proxy(running, settings, log)
+            port = start_proxy(running, settings, log)
             errors.print(f"The proxy listens on {LOOPBACK}:{port}. Its log is {log}", soft_wrap=True)
 
             address = make_conninfo(host=LOOPBACK, port=port, dbname=DATABASE, user=ANALYST)
@@ -91,21 +91,6 @@ def _start_model(running: ExitStack, embedded: EmbeddedSettings, errors: Console
     name = model.start()
     errors.print(f"The model is {name}.")
     return {"PGASK_MODEL_URL": model.url, "PGASK_MODEL": name}
-
-
-def _start_proxy(running: ExitStack, settings: Mapping[str, str], log: Path) -> int:
-    port = free_port()
-    command = [sys.executable, "-m", "pgask", "serve", "--listen", f"{LOOPBACK}:{port}"]
-    with log.open("w") as file:
-        proxy = running.enter_context(Child(command, env={**os.environ, **settings}, stdout=file, stderr=file))
-
-    def listening() -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex((LOOPBACK, port)) == 0
-
-    if not proxy.wait_until(listening):
-        raise EmbeddedError("could not start the proxy", detail=log_tail(log), hint=f'Its log is in "{log}".')
-    return port
 
 
 def _run_psql(psql: Path, address: str, password: str) -> None:

@@ -1,0 +1,59 @@
+"""python -m bench.accuracy --data FOLDER COMMAND: see docs/evaluation.md."""
+
+import argparse
+import signal
+from pathlib import Path
+
+import psycopg
+
+from bench.accuracy.cluster import running_cluster
+from bench.accuracy.loading import LAKE, load, working_copy
+from bench.accuracy.running import SETS, check_golds, run
+from pg_extension.installer import InstallError
+from pgask.cli import app
+from pgask.embedded.errors import EmbeddedError
+from pgask.embedded.signals import exiting_on_signals
+from pgask.settings import Settings
+
+home = Settings().home
+parser = argparse.ArgumentParser(prog="python -m bench.accuracy", allow_abbrev=False)
+parser.add_argument("--data", type=Path, required=True, help="folder with databases/, questions/ and drafts/")
+parser.add_argument("--work", type=Path, default=home / "accuracy", help="folder for the cluster and the results")
+parser.add_argument("--copy", default="", metavar="NAME", help="work in databases of your own, named NAME_<database>")
+commands = parser.add_subparsers(dest="command", required=True)
+commands.add_parser("load", help="load each database by itself, and the lake")
+commands.add_parser("server", help="keep the cluster running, for several commands at a time")
+prepare = commands.add_parser("prepare", help="install pgask in copies of databases, index them and print their URLs")
+prepare.add_argument("names", nargs="*", metavar="DATABASE", default=[LAKE])
+prepare.add_argument("--fresh", action="store_true", help="copy again, even if the extension's script is unchanged")
+evaluate = commands.add_parser("run", allow_abbrev=False, help="run pgask eval on a set; other flags are passed on")
+evaluate.add_argument("set", choices=SETS)
+evaluate.add_argument("--lake", action="store_true", help="ask in the lake, not in each question's own database")
+evaluate.add_argument("--sample", action="store_true", help="take only the questions that have a recorded draft")
+evaluate.add_argument("--model-url")
+evaluate.add_argument("--model")
+stand_in = evaluate.add_mutually_exclusive_group()
+stand_in.add_argument("--replay", action="store_true", help="reply to the sample with its recorded drafts")
+stand_in.add_argument("--cache", action="store_true", help="keep the model's replies, and reuse them")
+gold = commands.add_parser("gold", help="check that each gold query comes through the pipeline with its rows")
+gold.add_argument("set", choices=SETS[:-1])
+arguments, passed_on = parser.parse_known_args()
+if passed_on and arguments.command in ("load", "server"):
+    parser.error(f"unrecognized arguments: {' '.join(passed_on)}")
+
+try:
+    with exiting_on_signals(), running_cluster(home, arguments.work) as cluster:
+        if arguments.command == "load":
+            print("Loaded:", *load(cluster, arguments.data))
+        elif arguments.command == "server":
+            print(f"Superuser: {cluster.admin_url()}", flush=True)
+            signal.pause()
+        elif arguments.command in ("run", "gold"):
+            raise SystemExit((run if arguments.command == "run" else check_golds)(cluster, arguments, passed_on))
+        else:
+            copies = [working_copy(cluster, name, arguments.copy, fresh=arguments.fresh) for name in arguments.names]
+            urls = [cluster.service_url(copy) for copy in copies]
+            print(*urls, sep="\n", flush=True)
+            app(["sync", *(f"--database={url}" for url in urls), *passed_on], prog_name="pgask")
+except (EmbeddedError, InstallError, OSError, psycopg.Error) as error:
+    raise SystemExit(str(error)) from None

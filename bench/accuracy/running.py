@@ -1,0 +1,104 @@
+"""Runs `pgask eval` on a public set."""
+
+import io
+import json
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from bench.accuracy.cluster import Cluster
+from bench.accuracy.loading import LAKE, working_copy
+from bench.accuracy.models import caching, replaying, serving
+from pgask.cli import app
+from pgask.embedded.ollama import LocalModel
+from pgask.evaluation.results import Result
+from pgask.settings import Settings
+
+SETS = ("spider", "defog", "bird", "cspider", "defog_unanswerable")
+_DEADLINE = ["--deadline=600"]  # The first question waits for the index.
+
+Line = dict[str, Any]
+
+
+def run(cluster: Cluster, arguments: Namespace, flags: list[str]) -> int:
+    questions = _read(arguments.data / "questions" / f"{arguments.set}.jsonl")
+    replies = {}
+    if arguments.sample or arguments.replay:
+        drafts = {line["id"]: line["reply"] for line in _read(arguments.data / "drafts" / f"{arguments.set}.jsonl")}
+        questions = [line for line in questions if line["id"] in drafts]
+        replies = {line["question"]: drafts[line["id"]] for line in questions}
+    with ExitStack() as running:
+        url, name = arguments.model_url, arguments.model
+        if arguments.replay:
+            url, name = running.enter_context(serving(replaying(replies))), "recorded drafts (times are not real)"
+        elif arguments.cache:
+            url, name = running.enter_context(_cached(arguments.work / "replies", url, name))
+        model = [f"--{flag}={value}" for flag, value in (("model-url", url), ("model", name)) if value]
+        return _evaluate(cluster, questions, arguments.copy, arguments.lake, [*model, *flags])
+
+
+def check_golds(cluster: Cluster, arguments: Namespace, flags: list[str]) -> int:
+    """Have the model reply with each gold query, which must come through the pipeline at once, with its rows."""
+    questions = _read(arguments.data / "questions" / f"{arguments.set}.jsonl")
+    total = faults = 0
+    # A reply is found by its question, so a question's alternatives take a run each.
+    for index in range(max(len(line["gold"]) for line in questions)):
+        lines = [
+            line | {"gold": line["gold"][index], "reads": line["reads"][index : index + 1]}
+            for line in questions
+            if index < len(line["gold"])
+        ]
+        with (
+            serving(replaying({line["question"]: line["gold"] for line in lines})) as url,
+            tempfile.NamedTemporaryFile() as kept,
+            redirect_stdout(io.StringIO()),
+        ):
+            fixed = [f"--model-url={url}", "--model=gold", f"--results={kept.name}", "--keep-all"]
+            _evaluate(cluster, lines, arguments.copy, False, [*fixed, "--direct=off", "--strategy=single", *flags])
+            results = {result.id: result for result in map(Result.model_validate_json, kept)}
+        for line in lines:
+            result = results.get(line["id"]) or Result(outcome="not asked", detail="the gold or the proxy failed")
+            if result.outcome != "right" or result.rounds > 1:
+                faults += 1
+                print(f"{line['id']}, gold {index + 1}: {result.outcome} after {result.rounds} drafts. {result.detail}")
+                print(f"    gold: {line['gold']}\n    ran:  {result.sql}", flush=True)
+        total += len(lines)
+    print(f"{total - faults} of {total} gold queries of {arguments.set} gave their own rows at the first draft.")
+    return int(faults > 0)
+
+
+def _evaluate(cluster: Cluster, questions: list[Line], prefix: str, lake: bool, flags: list[str]) -> int:
+    names = {LAKE} if lake else {line["db"] for line in questions}
+    copies = {name: working_copy(cluster, name, prefix) for name in sorted(names)}
+    databases = [f"--database={cluster.service_url(copy)}" for copy in copies.values()]
+    with tempfile.NamedTemporaryFile("w", suffix=".jsonl") as file:
+        file.writelines(json.dumps(line if lake else line | {"db": copies[line["db"]]}) + "\n" for line in questions)
+        file.flush()
+        try:
+            app(["eval", file.name, *databases, *["--db-is-schema"] * lake, *_DEADLINE, *flags], prog_name="pgask")
+        except SystemExit as ended:
+            if ended.code == 1:  # Some questions were not scored. Anything else but success ends the whole command.
+                return 1
+            if ended.code:
+                raise
+    return 0
+
+
+@contextmanager
+def _cached(folder: Path, url: str | None, name: str | None) -> Iterator[tuple[str, str]]:
+    settings = Settings()
+    with ExitStack() as running:
+        url, name = url or settings.model_url, name or settings.model
+        if not (url and name):
+            local = LocalModel(settings)
+            running.callback(local.stop)
+            url, name = local.url, local.start()
+        cache = running.enter_context(serving(caching(folder, url, name, settings.key)))
+        yield cache, f"{name} (cached: times are not real)"
+
+
+def _read(path: Path) -> list[Line]:
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
