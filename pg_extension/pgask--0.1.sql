@@ -81,6 +81,9 @@ BEGIN
     $sql$, (SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector'));
 END
 $$;
+-- A vector that fits in a page stays there, since fetching it from the TOAST table costs more than comparing it.
+ALTER TABLE ask.column_index ALTER embedding SET STORAGE MAIN;
+CREATE INDEX ON ask.column_index (digest);
 COMMENT ON TABLE ask.column_index IS 'One embedding for each column, keyed by names so that it survives a restore.';
 COMMENT ON FUNCTION ask.to_vector IS 'The cast to pgvector''s type, whichever schema that is in.';
 COMMENT ON FUNCTION ask.cosine_distance IS 'pgvector''s <=> operator, whichever schema that is in.';
@@ -158,6 +161,22 @@ END
 $$;
 COMMENT ON FUNCTION ask.log_ddl() IS 'Append the current DDL command to ask.change_log.';
 
+CREATE FUNCTION ask.log_edit() RETURNS trigger
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    AS $$
+BEGIN
+    INSERT INTO ask.change_log (command) VALUES (tg_argv[0]);
+    IF current_setting('max_prepared_transactions') = '0' THEN
+        PERFORM pg_notify('ask_schema', '');
+    END IF;
+    RETURN NULL;
+END
+$$;
+COMMENT ON FUNCTION ask.log_edit() IS 'Append to ask.change_log that one of our tables has changed what a snapshot holds.';
+
+CREATE TRIGGER log_edit AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON ask.descriptions
+    EXECUTE FUNCTION ask.log_edit('DESCRIBE');
+
 CREATE FUNCTION ask.trigger_stamp() RETURNS text LANGUAGE sql STABLE
     RETURN (
         SELECT string_agg(xmin::text, ' ' ORDER BY evtname) FROM pg_event_trigger
@@ -184,11 +203,96 @@ END
 $$;
 COMMENT ON FUNCTION ask.pin_stands IS 'Whether a pin still has this stamp. The proxy asks on the caller''s connection.';
 
+-- Hidden columns
+
+CREATE TABLE ask.hidden_patterns (
+    pattern text COLLATE "C" PRIMARY KEY,
+    hidden_by text NOT NULL DEFAULT session_user,
+    hidden_at timestamptz NOT NULL DEFAULT now()
+);
+COMMENT ON TABLE ask.hidden_patterns IS 'The patterns of ask.hide. Read it through ask.hidden.';
+
+CREATE TRIGGER log_edit AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON ask.hidden_patterns
+    EXECUTE FUNCTION ask.log_edit('HIDE');
+
+CREATE FUNCTION ask.is_hidden(schema_name text, table_name text, column_name text) RETURNS boolean
+    LANGUAGE sql STABLE PARALLEL SAFE
+    RETURN EXISTS (
+        SELECT FROM ask.hidden_patterns
+        WHERE (schema_name || '.' || table_name || '.' || column_name) COLLATE "C" LIKE pattern
+    );
+COMMENT ON FUNCTION ask.is_hidden IS 'Whether a column matches a pattern of ask.hide.';
+
+CREATE VIEW ask.user_columns AS
+    SELECT n.nspname::text AS schema_name, c.relname::text AS table_name,
+        n.nspname || '.' || c.relname || '.' || a.attname AS full_name
+    FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE a.attnum > 0 AND NOT a.attisdropped AND c.relkind IN ('r', 'v', 'm', 'f', 'p') AND NOT c.relispartition
+        AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'ask');
+COMMENT ON VIEW ask.user_columns IS 'The names that the patterns of ask.hide are matched with.';
+
+CREATE VIEW ask.hidden AS
+    SELECT pattern, (SELECT count(*) FROM ask.user_columns WHERE full_name LIKE pattern) AS columns, hidden_by, hidden_at
+    FROM ask.hidden_patterns;
+COMMENT ON VIEW ask.hidden IS 'The patterns of ask.hide, and how many columns each matches now.';
+
+CREATE FUNCTION ask.hide(pattern text) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    AS $$
+DECLARE
+    matched bigint;
+BEGIN
+    -- LIKE itself finds a dangling escape only when a name matches up to it, which could be in any later query.
+    IF pattern IS NULL OR pattern !~ '^([^\\]|\\.)+$' OR length(pattern) > 500 THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = format('invalid pattern %L', left(pattern, 100)),
+            DETAIL = 'A pattern has 1 to 500 characters, and does not end with the escape character.',
+            HINT = 'Write a LIKE pattern on schema.table.column, such as ''%.password''.';
+    END IF;
+    -- A writer that tests ask.is_hidden now either commits before the purge, or sees the pattern.
+    LOCK ask.column_index, ask.column_profiles, ask.descriptions IN SHARE ROW EXCLUSIVE MODE;
+    INSERT INTO ask.hidden_patterns VALUES (hide.pattern) ON CONFLICT DO NOTHING;
+    DELETE FROM ask.column_index WHERE schema_name || '.' || table_name || '.' || column_name LIKE pattern;
+    DELETE FROM ask.column_profiles WHERE schema_name || '.' || table_name || '.' || column_name LIKE pattern;
+    WITH found AS (SELECT * FROM ask.user_columns WHERE full_name LIKE pattern), purged AS (
+        DELETE FROM ask.descriptions WHERE (schema_name, table_name) IN (
+            SELECT schema_name, unnest(ARRAY[table_name, '']) FROM found
+        )
+    )
+    SELECT count(*) INTO matched FROM found;
+    IF matched = 0 THEN
+        RAISE WARNING 'pattern % matches no column', quote_literal(pattern) USING
+            DETAIL = 'It is kept, and hides the columns that match it later.',
+            HINT = 'A pattern must match the whole of schema.table.column, without quotes and in the same case.';
+    END IF;
+    RETURN matched;
+END
+$$;
+COMMENT ON FUNCTION ask.hide IS 'Keep the columns whose schema.table.column is LIKE the pattern from ASK, and count them.';
+
+CREATE FUNCTION ask.unhide(pattern text) RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    AS $$
+BEGIN
+    DELETE FROM ask.hidden_patterns h WHERE h.pattern = unhide.pattern;
+    IF NOT FOUND THEN
+        RAISE undefined_object USING
+            MESSAGE = format('pattern %L is not hidden', left(pattern, 100)),
+            HINT = 'Give a pattern exactly as ask.hidden lists it.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION ask.unhide IS 'Remove one pattern of ask.hide.';
+
+-- Status
+
 CREATE VIEW ask.status (name, value) AS
     VALUES
         ('version', ask.version()),
         ('embedding_model', (SELECT model FROM ask.index_state)),
         ('indexed_columns', (SELECT count(*)::text FROM ask.column_index)),
+        ('indexed_values', (SELECT count(*)::text FROM ask.value_index)),
+        ('hidden_patterns', (SELECT count(*)::text FROM ask.hidden_patterns)),
         ('indexed_at', (SELECT indexed_at::text FROM ask.index_state)),
         ('pending_ddl', (SELECT count(*)::text FROM ask.change_log)),
         ('ddl_detection', CASE WHEN ask.trigger_stamp() IS NULL THEN 'polling' ELSE 'triggers' END)
@@ -220,7 +324,8 @@ BEGIN
     EXECUTE format(
         'GRANT SELECT, INSERT, UPDATE, DELETE ON ask.pinned, ask.history_log, ask.facts, '
         'ask.column_index, ask.index_state, ask.change_log, ask.column_profiles, ask.value_index, ask.descriptions '
-        'TO %1$s; GRANT SELECT ON ask.pin_stamps TO %1$s', role);
+        'TO %1$s; GRANT SELECT ON ask.pin_stamps, ask.hidden_patterns TO %1$s; '
+        'GRANT EXECUTE ON FUNCTION ask.is_hidden TO %1$s', role);
 END
 $$;
 COMMENT ON FUNCTION ask.grant_service(regrole) IS 'Let a role be the service login of the proxy.';
@@ -258,7 +363,10 @@ BEGIN
     IF EXISTS (
         SELECT FROM pg_depend WHERE classid = 'pg_namespace'::regclass AND objid = 'ask'::regnamespace AND deptype = 'e'
     ) THEN
-        FOREACH kept IN ARRAY '{pinned, history_log, history_log_id_seq, facts, column_index, index_state}'::text[] LOOP
+        FOREACH kept IN ARRAY ARRAY[
+            'pinned', 'history_log', 'history_log_id_seq', 'facts', 'column_index', 'index_state', 'descriptions',
+            'hidden_patterns'
+        ] LOOP
             PERFORM pg_extension_config_dump('ask.' || kept, '');
         END LOOP;
     END IF;
@@ -277,8 +385,9 @@ BEGIN
         END;
     END IF;
     IF NOT has_table_privilege('ask_admin', 'ask.status', 'SELECT') THEN
-        GRANT SELECT ON ask.status, ask.history_log TO ask_admin;
-        GRANT SELECT, DELETE ON ask.pins TO ask_admin;
+        GRANT SELECT ON ask.status, ask.history_log, ask.hidden TO ask_admin;
+        GRANT SELECT, DELETE ON ask.pins, ask.descriptions TO ask_admin;
+        GRANT EXECUTE ON FUNCTION ask.hide, ask.unhide TO ask_admin;
     END IF;
 EXCEPTION WHEN insufficient_privilege THEN
     RAISE WARNING 'Role "ask_admin" could not be set up, so only the owner of schema "ask" can read ask.pins and '

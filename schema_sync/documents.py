@@ -26,7 +26,7 @@ class Document(NamedTuple):
 
 def documents(catalog: Catalog) -> Iterator[Document]:
     for (schema, name), table in catalog.tables.items():
-        table_words = split_words(name if schema == "public" else f"{schema} {name}")
+        table_words = split_words(name)  # Without the schema's, so that a schema per tenant shares its vectors.
         for column in table.columns:
             heading = " ".join([*table_words, *split_words(column.name), f"({column.type})"])
             parts = (heading, column.comment[:_COLUMN_COMMENT_LENGTH], table.comment[:_TABLE_COMMENT_LENGTH])

@@ -7,6 +7,8 @@ from schema_sync.endpoint_embedder import EndpointEmbedder
 from schema_sync.onnx_embedder import OnnxEmbedder
 from schema_sync.settings import IndexSettings
 
+Vector = Sequence[float]
+
 
 class Embedder(Protocol):
     @property

@@ -1,23 +1,30 @@
 """A database's catalog and column embeddings, kept current."""
 
 import asyncio
-from collections.abc import Collection
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from contextlib import suppress
+from typing import TypeVar
 
 from schema_sync.catalog import Catalog, Match, TableName
 from schema_sync.coalescing import Coalescer
-from schema_sync.embedders import Embedder
-from schema_sync.errors import IndexUnavailableError
+from schema_sync.embedders import Embedder, Vector
 from schema_sync.indexer import Indexed, SyncReport, index_once
 from schema_sync.listener import Listener
 from schema_sync.reader import CatalogReader
+from schema_sync.search import ForeignIndexError, Similarities
 from schema_sync.settings import IndexSettings
 from schema_sync.store import Store
 
 __all__ = ["SchemaIndex", "SyncReport"]
 
+RECENT_TEXTS = 512
+
+T = TypeVar("T")
+
 
 class SchemaIndex:
-    """`sync`, `current` and `nearest` fail with NotInstalledError or IndexUnavailableError, and are safe to cancel."""
+    """Its coroutines fail with NotInstalledError or IndexUnavailableError, and are safe to cancel."""
 
     def __init__(self, url: str, embedder: Embedder, settings: IndexSettings) -> None:
         self._reader = CatalogReader(url)
@@ -29,6 +36,7 @@ class SchemaIndex:
         self._fingerprints = Coalescer(self._reader.fingerprint)
         self._indexed: Indexed | None = None
         self._dimensions: int | None = None
+        self._recent: OrderedDict[str, Vector] = OrderedDict()
 
     @property
     def latest(self) -> Catalog | None:
@@ -69,19 +77,50 @@ class SchemaIndex:
             indexed = await self._passes.run()
         return indexed.snapshot.catalog
 
+    async def embed(self, texts: Sequence[str]) -> list[Vector]:
+        """Return a vector for each text. Recent texts are not embedded again."""
+        vectors = {text: self._recent[text] for text in texts if text in self._recent}
+        if new := [text for text in dict.fromkeys(texts) if text not in vectors]:
+            # An endpoint refuses an empty text.
+            vectors.update(zip(new, await self._embedder.embed([text.strip() or "?" for text in new]), strict=True))
+            if (size := len(vectors[new[0]])) != self._dimensions:  # An endpoint may swap its model under one name.
+                self._dimensions = size
+                self._recent.clear()
+                if any(len(vector) != size for vector in vectors.values()):
+                    return await self.embed(texts)
+        for text, vector in vectors.items():
+            self._recent[text] = vector
+            self._recent.move_to_end(text)
+        while len(self._recent) > RECENT_TEXTS:
+            self._recent.popitem(last=False)
+        return [vectors[text] for text in texts]
+
     async def nearest(self, text: str, tables: Collection[TableName], limit: int) -> list[Match]:
         """Return the columns of `tables` that lie nearest to `text`, best first."""
         if not text.strip() or not tables or limit <= 0:
             return []
-        [vector] = await self._embedder.embed([text])
-        self._dimensions = len(vector)
-        matches = await self._store.nearest(self._embedder.name, vector, tables, limit)
-        if matches is None:
-            await self._passes.run()
-            matches = await self._store.nearest(self._embedder.name, vector, tables, limit)
-        if matches is None:
-            raise IndexUnavailableError("could not search the schema index: another embedding model is rebuilding it")
-        return matches
+        [vector] = await self.embed([text])
+        return await self._search(lambda model: self._store.search.columns(model, vector, tables, limit))
+
+    async def nearest_tables(
+        self, vectors: Sequence[Vector], among: Collection[TableName], limit: int
+    ) -> list[tuple[TableName, float]]:
+        """Return tables, best first, each with the highest similarity of any of its columns to any of the vectors."""
+        if not vectors or not among or limit <= 0:
+            return []
+        return await self._search(lambda model: self._store.search.tables(model, vectors, among, limit))
+
+    async def similarities(self, vectors: Sequence[Vector], tables: Collection[TableName]) -> Similarities:
+        """Return the cosine similarity of each indexed column of the tables to each of the vectors."""
+        if not vectors or not tables:
+            return {}
+        return await self._search(lambda model: self._store.search.similarities(model, vectors, tables))
+
+    async def _search(self, search: Callable[[str], Awaitable[T]]) -> T:
+        with suppress(ForeignIndexError):
+            return await search(self._embedder.name)
+        await self.sync()
+        return await search(self._embedder.name)
 
     async def _poll(self) -> None:
         # Another model's index is left alone here, or two idle proxies would rebuild it in turns for ever.

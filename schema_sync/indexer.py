@@ -1,6 +1,7 @@
 """One pass that brings the snapshot and the stored vectors up to date."""
 
 import asyncio
+from collections import defaultdict
 from dataclasses import dataclass
 
 import structlog
@@ -54,11 +55,19 @@ async def index_once(
 
 async def _update_vectors(writer: Writer, embedder: Embedder, catalog: Catalog) -> tuple[int, int]:
     changed, gone = await asyncio.to_thread(_compare, catalog, await writer.digests())
-    await writer.remove(gone)
-    for start in range(0, len(changed), BATCH_SIZE):
-        batch = changed[start : start + BATCH_SIZE]
-        await writer.put(embedder.name, batch, await embedder.embed([document.text for document in batch]))
-    return len(changed), len(gone)
+    texts = defaultdict(list)
+    for document in changed:
+        texts[document.digest].append(document)
+    groups, embedded = list(texts.values()), 0
+    for start in range(0, len(groups), BATCH_SIZE):
+        batch = [document for group in groups[start : start + BATCH_SIZE] for document in group]
+        reused = await writer.reuse(batch)
+        if new := {document.digest: document.text for document in batch if document.digest not in reused}:
+            vectors = await embedder.embed(list(new.values()))
+            await writer.put(embedder.name, batch, dict(zip(new, vectors, strict=True)))
+            embedded += len(new)
+    await writer.remove(gone)  # Last, so that a renamed schema keeps its vectors.
+    return embedded, len(gone)
 
 
 def _compare(catalog: Catalog, stored: dict[ColumnKey, bytes]) -> tuple[list[Document], set[ColumnKey]]:

@@ -2,15 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Collection, Sequence
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import NamedTuple
 from uuid import UUID
 
-from schema_sync.catalog import Match, TableName
 from schema_sync.connections import Connection, Database, discard
 from schema_sync.documents import ColumnKey, Document
+from schema_sync.embedders import Vector
 from schema_sync.errors import IndexUnavailableError
+from schema_sync.search import Search
 
 INDEX_LOCK = int.from_bytes(b"pgask:ix")
 # Seconds for which the lock's holder may store nothing before those who wait for it give up.
@@ -22,18 +23,21 @@ _STATE = """
     FROM (SELECT) AS always LEFT JOIN ask.index_state s ON true
 """
 
-# A vector of another model or size gets no distance and sorts first, where the caller notices it.
-_NEAREST = """
-    SELECT near.* FROM ask.index_state s LEFT JOIN (
-        SELECT schema_name, table_name, column_name,
-            CASE WHEN model = $1 AND dimensions = cardinality($2::real[])
-                THEN ask.cosine_distance(embedding, (SELECT ask.to_vector($2))) END AS distance
-        FROM ask.column_index
-        WHERE (schema_name, table_name) IN (SELECT * FROM unnest($3::text[], $4::text[]))
-        ORDER BY distance NULLS FIRST, schema_name, table_name, column_name LIMIT $5
-    ) AS near ON true
-    WHERE s.model = $1 AND s.fingerprint IS NOT NULL
-    ORDER BY distance NULLS FIRST, schema_name, table_name, column_name
+
+_PUT = """
+    WITH given (schema_name, table_name, column_name, digest) AS (
+        SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::bytea[])
+    ),
+    vectors AS MATERIALIZED ({vectors}),
+    stored AS (
+        INSERT INTO ask.column_index (schema_name, table_name, column_name, model, digest, dimensions, embedding)
+        SELECT schema_name, table_name, column_name, model, digest, dimensions, embedding
+        FROM given JOIN vectors USING (digest)
+        ON CONFLICT (schema_name, table_name, column_name) DO UPDATE
+        SET (model, digest, dimensions, embedding, embedded_at)
+            = (excluded.model, excluded.digest, excluded.dimensions, excluded.embedding, now())
+    )
+    SELECT digest FROM vectors
 """
 
 
@@ -47,22 +51,11 @@ class IndexState(NamedTuple):
 class Store:
     def __init__(self, url: str) -> None:
         self._database = Database(url, max_size=4)
+        self.search = Search(self._database)
 
     async def state(self) -> IndexState:
         async with self._database.connection() as connection:
             return await _state(connection)
-
-    async def nearest(
-        self, model: str, vector: list[float], tables: Collection[TableName], limit: int
-    ) -> list[Match] | None:
-        """Search exactly, or return None if the index is not wholly this model's."""
-        schemas, names = zip(*tables, strict=True)
-        async with self._database.connection() as connection:
-            rows = await connection.fetch(_NEAREST, model, vector, schemas, names, limit)
-        found = [row for row in rows if row["column_name"] is not None]
-        if not rows or any(row["distance"] is None for row in found):
-            return None
-        return [Match(TableName(schema, table), column, 1 - distance) for schema, table, column, distance in found]
 
     @asynccontextmanager
     async def writer(self) -> AsyncIterator["Writer"]:
@@ -115,17 +108,32 @@ class Writer:
             "DELETE FROM ask.column_index WHERE (schema_name, table_name, column_name) = ($1, $2, $3)", keys
         )
 
-    async def put(self, model: str, documents: Sequence[Document], vectors: list[list[float]]) -> None:
-        await self._connection.executemany(
-            """
-            INSERT INTO ask.column_index (schema_name, table_name, column_name, model, digest, dimensions, embedding)
-            VALUES ($1, $2, $3, $4, $5, cardinality($6::real[]), ask.to_vector($6))
-            ON CONFLICT (schema_name, table_name, column_name) DO UPDATE
-            SET (model, digest, dimensions, embedding, embedded_at)
-                = (excluded.model, excluded.digest, excluded.dimensions, excluded.embedding, now())
-            """,
-            [(*each.key, model, each.digest, vector) for each, vector in zip(documents, vectors, strict=True)],
+    async def reuse(self, documents: Sequence[Document]) -> set[bytes]:
+        """Store the columns whose text another column has too, and return the digests of those texts."""
+        found = """
+            SELECT known.* FROM (SELECT DISTINCT digest FROM given) AS texts, LATERAL (
+                SELECT digest, model, dimensions, embedding FROM ask.column_index WHERE digest = texts.digest LIMIT 1
+            ) AS known
+        """
+        return await self._put(found, documents)
+
+    async def put(self, model: str, documents: Sequence[Document], vectors: Mapping[bytes, Vector]) -> None:
+        """Store columns, given the vector of each digest."""
+        made = """
+            SELECT digest, $5::text AS model, $7::int AS dimensions,
+                ask.to_vector(($8::real[])[(place - 1) * $7 + 1 : place * $7]) AS embedding
+            FROM unnest($6::bytea[]) WITH ORDINALITY AS texts (digest, place)
+        """
+        elements = [element for vector in vectors.values() for element in vector]
+        await self._put(made, documents, model, list(vectors), len(elements) // len(vectors), elements)
+
+    async def _put(self, vectors: str, documents: Sequence[Document], *arguments: object) -> set[bytes]:
+        rows = await self._connection.fetch(
+            _PUT.format(vectors=vectors),
+            *zip(*((*each.key, each.digest) for each in documents), strict=True),
+            *arguments,
         )
+        return {digest for (digest,) in rows}
 
     async def finish(self, model: str, fingerprint: str, columns: int, changes: list[UUID]) -> None:
         """Consume the changes and publish the fingerprint at once, so that other proxies always see one of them.

@@ -6,6 +6,7 @@ from pg_extension.installer import install
 from tests.extension.support import WAYS, new_login, run
 
 TABLES = {"pinned", "history_log", "facts", "column_index", "index_state", "change_log"}
+TABLES |= {"column_profiles", "value_index", "descriptions"}
 
 
 def rights(database, role):
@@ -19,8 +20,8 @@ def rights(database, role):
             UNION ALL
             SELECT 'schema', 'CREATE' WHERE has_schema_privilege(%s, 'ask', 'CREATE')
             UNION ALL
-            SELECT name, 'EXECUTE' FROM unnest('{ask.log_ddl,ask.grant_service}'::text[]) AS name
-            WHERE has_function_privilege(%s, name::regproc, 'EXECUTE')
+            SELECT name, 'EXECUTE' FROM unnest('{log_ddl,log_edit,grant_service,hide,unhide,is_hidden}'::text[]) AS name
+            WHERE has_function_privilege(%s, ('ask.' || name)::regproc, 'EXECUTE')
             """,
             *[role] * 3,
         )
@@ -51,7 +52,8 @@ def test_service_login_gets_dml_and_nothing_more(database):
     run(database, sql.SQL("CREATE ROLE {}").format(sql.Identifier(name)).as_string())
     install(database, name)
     dml = {(table, privilege) for table in TABLES for privilege in ("SELECT", "INSERT", "UPDATE", "DELETE")}
-    assert rights(database, name) == {*dml, ("history", "SELECT")}
+    readable = {(name, "SELECT") for name in ("history", "pin_stamps", "hidden_patterns")}
+    assert rights(database, name) == {*dml, *readable, ("is_hidden", "EXECUTE")}
 
 
 def test_history_shows_own_rows_and_an_admin_all(installed):
@@ -81,5 +83,11 @@ def test_admin_removes_pins_but_cannot_write_them(installed):
     admin = new_login(installed, "IN ROLE ask_admin")
     run(installed, "INSERT INTO ask.pinned VALUES ('k', 'r', '{public}', 'q', '', 'SELECT 1', 'm')")
     assert run(admin.url, "DELETE FROM ask.pins WHERE question = 'q' RETURNING sql") == [("SELECT 1",)]
-    readable = {(name, "SELECT") for name in ("pins", "status", "history", "history_log")}
-    assert rights(installed, admin.name) == {*readable, ("pins", "DELETE")}
+    readable = {(name, "SELECT") for name in ("pins", "status", "history", "history_log", "hidden", "descriptions")}
+    assert rights(installed, admin.name) == {
+        *readable,
+        ("pins", "DELETE"),
+        ("descriptions", "DELETE"),
+        ("hide", "EXECUTE"),
+        ("unhide", "EXECUTE"),
+    }

@@ -1,0 +1,58 @@
+import numpy
+import pytest
+
+from schema_sync import index as index_module
+from schema_sync.catalog import TableName
+from schema_sync.index import SyncReport
+from tests.extension.support import run
+from tests.schema_sync.support import public, remote
+
+
+async def test_table_is_as_near_as_its_best_column(database, service, open_index):
+    filler = ", ".join(f"reading{number} int" for number in range(399))
+    run(database, f"CREATE TABLE wide ({filler}, shoe_size int); CREATE TABLE clothes (colour text, fabric text)")
+    run(database, "CREATE TABLE invoices (total int); CREATE TABLE empty ()")
+    index = open_index(service.url)
+    tables = (await index.current()).tables
+    vectors = await index.embed(["size of footwear", "amount billed"])
+    similarities = await index.similarities(vectors, tables)
+    found = await index.nearest_tables(vectors, tables, 10)
+    assert dict(found) == {table: max(map(max, columns.values())) for table, columns in similarities.items()}
+    assert [table.name for table, _ in await index.nearest_tables(vectors[:1], tables, 2)] == ["wide", "clothes"]
+    assert await index.nearest_tables(vectors, [public("clothes"), public("missing")], 10) == found[2:]
+    assert await index.nearest_tables(vectors, [], 10) == []
+
+
+@pytest.mark.parametrize("service", ["polling"], indirect=True)  # There pgvector is in a schema of its own.
+@pytest.mark.parametrize("dimensions", [3, 768, 3072])
+async def test_similarities_are_cosines(database, service, open_index, endpoint, dimensions):
+    endpoint.dimensions = dimensions
+    run(database, "CREATE TABLE t (a int, b int); CREATE TABLE other (c int)")
+    index = open_index(service.url, remote(endpoint))
+    await index.current()
+    vectors = await index.embed(["t a (integer)", "t b (integer)", "else"])
+    units = numpy.array(vectors) / numpy.linalg.norm(vectors, axis=1, keepdims=True)
+    a, b, _ = (pytest.approx(row.tolist(), abs=1e-5) for row in units @ units.T)
+    assert await index.similarities(vectors, [public("t"), public("missing")]) == {public("t"): {"a": a, "b": b}}
+
+
+async def test_recent_texts_are_embedded_once(service, open_index, endpoint, monkeypatch):
+    monkeypatch.setattr(index_module, "RECENT_TEXTS", 2)
+    index = open_index(service.url, remote(endpoint))
+    a, b, again = await index.embed(["a", "b", "a"])
+    assert a == again != b
+    for texts in (["a"], ["c", "a"], ["a", "b"], []):
+        await index.embed(texts)
+    assert endpoint.requests == [["a", "b"], ["c"], ["b"]]
+
+
+async def test_equal_texts_are_embedded_once(database, service, open_index, endpoint):
+    tenant = "CREATE SCHEMA {} CREATE TABLE t (a int, b int);"
+    run(database, tenant.format("one") + tenant.format("two"))
+    index = open_index(service.url, remote(endpoint))
+    assert await index.sync() == SyncReport(tables=2, columns=4, embedded=2, removed=0)
+    run(database, tenant.format("three") + "ALTER SCHEMA one RENAME TO first; DROP SCHEMA two CASCADE")
+    assert await index.sync() == SyncReport(tables=2, columns=4, embedded=0, removed=4)
+    assert endpoint.requests == [["t a (integer)", "t b (integer)"]]
+    found = await index.nearest_tables(await index.embed(["t b (integer)"]), index.latest.tables, 5)
+    assert found == [(TableName(schema, "t"), pytest.approx(1)) for schema in ("first", "three")]
