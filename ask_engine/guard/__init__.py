@@ -7,6 +7,7 @@ idea of a function or an operator change what the query means.
 from ask_engine.guard.calls import require_allowed_calls
 from ask_engine.guard.columns import require_known_columns
 from ask_engine.guard.draft import Draft, Policy
+from ask_engine.guard.hidden import refuse_hidden_columns
 from ask_engine.guard.stars import expand_stars
 from ask_engine.guard.statement import read_statement, require_parameters, require_reading
 from ask_engine.guard.tables import qualify_tables
@@ -20,6 +21,7 @@ RULES = (
     require_allowed_calls,
     require_known_columns,
     expand_stars,
+    refuse_hidden_columns,
 )
 
 

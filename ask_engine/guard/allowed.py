@@ -73,17 +73,17 @@ SYNTAX = _words("""
     trim union using values varchar varying when where zone
 """)
 
+
+def _catalogs(standard: str, own: str) -> frozenset[TableName]:
+    schemas = {"information_schema": standard, "pg_catalog": own}
+    return frozenset(TableName(schema, name) for schema, names in schemas.items() for name in _words(names))
+
+
 # These describe the schema. Other catalogs can hold passwords, stored values or other people's queries.
-CATALOGS = frozenset(
-    TableName(schema, name)
-    for schema, names in {
-        "information_schema": """
-            columns constraint_column_usage key_column_usage referential_constraints schemata table_constraints tables
-        """,
-        "pg_catalog": """
-            pg_attribute pg_class pg_enum pg_index pg_indexes pg_matviews pg_namespace pg_stat_user_indexes
-            pg_stat_user_tables pg_tables pg_timezone_names pg_type
-        """,
-    }.items()
-    for name in _words(names)
+CATALOGS = _catalogs(
+    "referential_constraints schemata table_constraints tables",
+    """pg_class pg_enum pg_index pg_namespace pg_stat_user_indexes pg_stat_user_tables pg_tables pg_timezone_names
+    pg_type""",
 )
+# So do these, but they name columns, and are closed where any is hidden.
+COLUMN_CATALOGS = _catalogs("columns constraint_column_usage key_column_usage", "pg_attribute pg_indexes pg_matviews")

@@ -1,21 +1,23 @@
 """The rule on columns. It refuses only what is surely wrong; PostgreSQL has the last word."""
 
 from functools import partial
+from itertools import islice
 
 from sqlglot import exp
 
 from ask_engine.errors import NOT_ALLOWED, UNDEFINED_COLUMN, UNDEFINED_TABLE, DraftError
 from ask_engine.guard.calls import refuse_hidden_call
 from ask_engine.guard.draft import Draft, Policy, name_of
-from ask_engine.guard.scopes import Scopes, Source
+from ask_engine.guard.namesakes import columns_named, shown_columns
+from ask_engine.guard.scopes import SYSTEM_COLUMNS, Scopes, Source
 from ask_engine.lexer import quote_name
 
 _LISTED_COLUMNS = 15
-_SYSTEM_COLUMNS = frozenset({"ctid", "tableoid", "xmin", "xmax", "cmin", "cmax"})
 
 
 def require_known_columns(draft: Draft, policy: Policy) -> Draft:
     scopes = Scopes(policy.catalog)
+    hidden = {name for source in scopes.veiled(draft.tree) for name in source.hidden}  # A later rule refuses these.
     for column in draft.tree.find_all(exp.Column):
         collation = isinstance(column.parent, exp.Collate) and column.arg_key == "expression"
         if column.is_star or collation or not isinstance(column.this, exp.Identifier):
@@ -26,7 +28,7 @@ def require_known_columns(draft: Draft, policy: Policy) -> Draft:
             sources = _named(qualifier, sources)
         if owner := next((source for source in sources if name in source.columns), None):
             _require_readable(name, owner, policy)
-        elif _surely_missing(column, sources, scopes, policy):
+        elif name not in hidden and _surely_missing(column, sources, scopes, policy):
             shown = f"{qualifier}.{name}" if qualifier else name
             raise DraftError(f'column "{shown}" does not exist', UNDEFINED_COLUMN, hint=_advice(name, sources, policy))
         if qualifier and not all(name in source.columns for source in sources):
@@ -56,7 +58,7 @@ def _require_readable(name: str, owner: Source, policy: Policy) -> None:
 def _surely_missing(column: exp.Column, sources: list[Source], scopes: Scopes, policy: Policy) -> bool:
     """For a name that no source is known to have. A bare one may yet be a keyword, a whole row or an output column."""
     name = name_of(column.this)
-    if name in _SYSTEM_COLUMNS or not all(source.complete for source in sources):
+    if name in SYSTEM_COLUMNS or not all(source.complete for source in sources):
         return False
     if column.table:
         return True
@@ -74,16 +76,12 @@ def _surely_missing(column: exp.Column, sources: list[Source], scopes: Scopes, p
 def _advice(name: str, sources: list[Source], policy: Policy) -> str:
     """The columns that the query could have meant: those of its own tables, then those of that name elsewhere."""
     quote = partial(quote_name, keywords=policy.catalog.keywords)
-    tables = policy.readable.tables
+    own = {source.table: shown_columns(source.table, policy) for source in sources if source.table}
     sentences = [
-        f"{quote(table.name)} has only: {', '.join(quote(column.name) for column in tables[table].columns)}."
-        for table in dict.fromkeys(source.table for source in sources)
-        if table and len(tables[table].columns) <= _LISTED_COLUMNS
+        f"{quote(table.name)} has only: {', '.join(map(quote, columns))}."
+        for table, columns in own.items()
+        if len(columns) <= _LISTED_COLUMNS
     ][:2]
-    places = [
-        f"{quote(table.name.name)}.{quote(column.name)}"
-        for table in tables.values()
-        for column in table.columns
-        if column.name.lower() == name.lower()
-    ]
-    return " ".join([*sentences, f"Elsewhere there is {', '.join(places[:3])}." if places else "No table has it."])
+    found = islice(columns_named(name, {table.schema for table in own}, policy), 3)
+    places = ", ".join(f"{quote(table.name)}.{quote(column)}" for table, column in found)
+    return " ".join([*sentences, f"Elsewhere there is {places}." if places else "No table has it."])

@@ -8,6 +8,8 @@ from sqlglot import exp
 from ask_engine.guard.draft import name_of
 from schema_sync.catalog import Catalog, TableName
 
+SYSTEM_COLUMNS = frozenset({"ctid", "tableoid", "xmin", "xmax", "cmin", "cmax"})
+
 
 class Source(NamedTuple):
     """An item of a FROM clause."""
@@ -17,6 +19,7 @@ class Source(NamedTuple):
     complete: bool = False  # False where it may have more columns than we know of, as a function does.
     table: TableName | None = None
     merged: tuple[str, ...] | None = ()  # The columns of its JOIN ... USING; None for a natural join.
+    hidden: tuple[str, ...] = ()  # Those of its table's columns that ask.hide covers.
 
     @property
     def named_columns(self) -> tuple[str, ...]:
@@ -70,6 +73,10 @@ class Scopes:
             self._sources[id(select)] = [*(self._item(clause.this) if clause else ()), *self._joined(select)]
         return self._sources[id(select)]
 
+    def veiled(self, tree: exp.Expr) -> list[Source]:
+        """The sources with hidden columns, anywhere in the query."""
+        return [source for select in tree.find_all(exp.Select) for source in self.of(select) if source.hidden]
+
     def outputs(self, query: exp.Expr) -> Source:
         while isinstance(query, exp.Subquery | exp.SetOperation):
             query = query.this
@@ -95,7 +102,12 @@ class Scopes:
         names = {source.name for source in sources}
         if len(names) < len(sources) or (len(sources) > 1 and "" in names):
             return None
-        pairs = [(source.name, column) for source in sources for column in source.named_columns or [None]]
+        pairs = [
+            (source.name, column)
+            for source in sources
+            for column in source.named_columns or [None]
+            if column not in source.hidden
+        ]
         if only or all(source.merged == () for source in sources):
             return pairs
         if len(sources) > 2 or any(column is None for _, column in pairs):
@@ -120,7 +132,9 @@ class Scopes:
             if cte := cte_named(node):
                 source = _aliased(self.outputs(cte.this), cte.args["alias"])
             elif table := self._catalog.tables.get(written):
-                source = Source(written.name, tuple(column.name for column in table.columns), True, written)
+                names = tuple(column.name for column in table.columns)
+                hidden = tuple(column.name for column in table.columns if column.hidden)
+                source = Source(written.name, names, True, written, hidden=hidden)
         elif isinstance(node, exp.Subquery) and not alias and not isinstance(node.this, exp.Select | exp.SetOperation):
             yield from (*self._item(node.this), *self._joined(node))  # A join in parentheses.
             return

@@ -1,10 +1,13 @@
 """The rule on relations: each exists, may be read, and is named with its schema."""
 
+from itertools import islice
+
 from sqlglot import exp
 
 from ask_engine.errors import NOT_ALLOWED, SYNTAX_ERROR, UNDEFINED_TABLE, DraftError
-from ask_engine.guard.allowed import CATALOGS
+from ask_engine.guard.allowed import CATALOGS, COLUMN_CATALOGS
 from ask_engine.guard.draft import Draft, Policy, start_of
+from ask_engine.guard.namesakes import tables_named
 from ask_engine.guard.scopes import cte_named, relation_name
 from ask_engine.lexer import Edit, quote_name
 from schema_sync.catalog import TableName
@@ -35,8 +38,17 @@ def _look_up(name: str, policy: Policy) -> TableName:
     return TableName("pg_catalog" if name.startswith("pg_") else "", name)
 
 
+def _may_read(name: TableName, policy: Policy) -> bool:
+    if name in COLUMN_CATALOGS:
+        return not any(column.hidden for table in policy.catalog.tables.values() for column in table.columns)
+    if name not in policy.readable.tables:
+        return name in CATALOGS
+    columns = policy.catalog.tables[name].columns
+    return not columns or not all(column.hidden for column in columns)
+
+
 def _require_readable(name: TableName, written: TableName, policy: Policy) -> None:
-    if name in policy.readable.tables or name in CATALOGS:
+    if _may_read(name, policy):
         return
     shown = ".".join(filter(None, written))
     if name in policy.catalog.tables or name.schema in ("ask", "information_schema") or name.schema.startswith("pg_"):
@@ -44,8 +56,7 @@ def _require_readable(name: TableName, written: TableName, policy: Policy) -> No
     keywords = policy.catalog.keywords
     alike = [
         f"{quote_name(other.schema, keywords)}.{quote_name(other.name, keywords)}"
-        for other in policy.readable.tables
-        if other.name.lower() == name.name.lower()
+        for other in islice(tables_named(name.name, policy), 3)
     ]
-    hint = f"Write it as {' or '.join(alike[:3])}." if alike else "Use only the listed tables."
+    hint = f"Write it as {' or '.join(alike)}." if alike else "Use only the listed tables."
     raise DraftError(f'table "{shown}" does not exist', UNDEFINED_TABLE, hint=hint)
