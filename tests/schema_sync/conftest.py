@@ -4,6 +4,7 @@ from pg_extension.installer import install
 from schema_sync.embedders import make_embedder
 from schema_sync.index import SchemaIndex
 from schema_sync.settings import IndexSettings
+from schema_sync.value_index import ValueIndex
 from tests.extension.support import new_login, new_owner
 from tests.support.embeddings import EmbeddingsEndpoint
 
@@ -41,3 +42,17 @@ async def open_index(local_embedder):
         await index.close()
         if embedder is not local_embedder:
             await embedder.close()
+
+
+@pytest.fixture
+async def open_values(service):
+    """Make value indexes that are closed after the test."""
+    opened = []
+
+    def open_values(url=service.url, **settings):
+        opened.append(ValueIndex(url, IndexSettings(**{"poll_interval": 0.05, **settings})))
+        return opened[-1]
+
+    yield open_values
+    for values in opened:
+        await values.close()
