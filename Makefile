@@ -1,10 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --disable-pip-version-check
+# On Linux, point pip at an index of CPU builds to be spared CUDA's gigabytes.
+TORCH := torch==2.13.0
 
-.PHONY: setup demo test lint lock
+.PHONY: setup models demo test lint lock
 
 setup: .venv/dev.stamp
+
+models: .venv/models.stamp
 
 demo: .venv/base.stamp
 	@$(BIN)/pgask demo
@@ -21,9 +25,9 @@ lint: .venv/dev.stamp
 # Pins the newest versions that pyproject.toml allows. Run it with the oldest Python that is supported.
 lock:
 	$(PYTHON) -m venv --clear .venv/lock
-	.venv/lock/bin/python -m pip install --disable-pip-version-check --quiet -e '.[dev]'
+	.venv/lock/bin/python -m pip install --disable-pip-version-check --quiet $(TORCH) -e '.[dev,models]'
 	echo '# The lock file, written by "make lock".' > .venv/lock/constraints.txt
-	.venv/lock/bin/python -m pip freeze --exclude-editable >> .venv/lock/constraints.txt
+	.venv/lock/bin/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' >> .venv/lock/constraints.txt
 	mv .venv/lock/constraints.txt constraints.txt
 	rm -r .venv/lock
 
@@ -38,4 +42,8 @@ $(BIN)/pip:
 
 .venv/dev.stamp: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) --constraint constraints.txt -e '.[dev]'
+	@touch .venv/base.stamp $@
+
+.venv/models.stamp: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --constraint constraints.txt $(TORCH) -e '.[models]'
 	@touch .venv/base.stamp $@

@@ -1,11 +1,14 @@
 """Turn texts into vectors, on this machine or at an OpenAI-compatible endpoint."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Protocol
 
 from schema_sync.endpoint_embedder import EndpointEmbedder
-from schema_sync.onnx_embedder import OnnxEmbedder
+from schema_sync.local_embedder import LocalEmbedder
+from schema_sync.onnx_model import OnnxModel
 from schema_sync.settings import IndexSettings
+from schema_sync.torch_model import TorchModel
 
 Vector = Sequence[float]
 
@@ -26,4 +29,6 @@ def make_embedder(settings: IndexSettings, api_key: str | None) -> Embedder:
     """Choose the embedder. Nothing is loaded or contacted before the first text."""
     if settings.embedding_url:
         return EndpointEmbedder(settings.embedding_url, settings.embedding_model, api_key)
-    return OnnxEmbedder(settings.embedding_model)
+    name = settings.embedding_model
+    exported = name.startswith("Xenova/") or (Path(name).expanduser() / "onnx" / "model.onnx").is_file()
+    return LocalEmbedder(name, OnnxModel if exported else TorchModel)

@@ -9,8 +9,9 @@ class IndexSettings(BaseModel):
     embedding_model: str = Field(
         default="Xenova/all-MiniLM-L6-v2",
         min_length=1,
-        description="Embedding model: a Hugging Face name or a folder with tokenizer.json and onnx/model.onnx, "
-        "or the model's name at the embedding endpoint. Changing it rebuilds the index.",
+        description="Embedding model: a Hugging Face name, a folder, or the model's name at the embedding endpoint. "
+        "A name that starts with Xenova/, or a folder with onnx/model.onnx, runs on ONNX Runtime; any other needs "
+        "sentence-transformers, from the extra models. Changing it rebuilds the index.",
     )
     embedding_url: str | None = Field(
         default=None,

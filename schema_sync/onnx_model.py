@@ -1,13 +1,10 @@
 """A mean-pooled sentence embedding model on ONNX Runtime."""
 
-import asyncio
-import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import structlog
-
-from schema_sync.errors import IndexUnavailableError
 
 log = structlog.get_logger()
 
@@ -16,39 +13,21 @@ _MAX_TOKENS = 256
 _INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 
 
-class OnnxEmbedder:
-    def __init__(self, model: str) -> None:
-        self.name = model
-        self._model: _Model | None = None
-        self._loading = threading.Lock()
-
-    async def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        try:
-            return await asyncio.to_thread(self._embed, texts)
-        except Exception as error:  # The hub, tokenizers and ONNX Runtime share no narrower base class.
-            reason = str(error).partition("\n")[0]
-            raise IndexUnavailableError(f'could not run embedding model "{self.name}": {reason}') from error
-
-    async def close(self) -> None:
-        self._model = None
-
-    def _embed(self, texts: Sequence[str]) -> list[list[float]]:
-        with self._loading:
-            model = self._model = self._model or _Model(self.name)
-        return model.embed(texts)
-
-
-class _Model:
+class OnnxModel:
     """Imports its libraries itself, so that they load in a worker thread and only when needed."""
 
     def __init__(self, name: str) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer, Truncation
+        import tokenizers
 
-        tokenizer = Tokenizer.from_file(_model_file(name, "tokenizer.json"))
-        tokenizer.padding = None
-        tokenizer.truncation = Truncation(_MAX_TOKENS)
-        self._tokenizer = tokenizer.compile()
+        self._tokenizer: Any = tokenizers.Tokenizer.from_file(_model_file(name, "tokenizer.json"))
+        if hasattr(tokenizers, "Truncation"):  # Version 1.
+            self._tokenizer.padding = None
+            self._tokenizer.truncation = tokenizers.Truncation(_MAX_TOKENS)
+            self._tokenizer = self._tokenizer.compile()
+        else:
+            self._tokenizer.no_padding()
+            self._tokenizer.enable_truncation(_MAX_TOKENS)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # The other cores belong to the relay and the language model.
         self._session = onnxruntime.InferenceSession(

@@ -1,0 +1,38 @@
+"""Any model that sentence-transformers can load."""
+
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+import structlog
+
+log = structlog.get_logger()
+
+
+class TorchModel:
+    """Imports its libraries itself, since only the extra "models" brings them."""
+
+    def __init__(self, name: str) -> None:
+        try:
+            import torch
+            from sentence_transformers import SentenceTransformer
+            from transformers.utils import logging
+        except ModuleNotFoundError as error:
+            raise ImportError(
+                """it needs the extra "models": run pip install '.[models]' in pgask's folder"""
+            ) from error
+
+        torch.set_num_threads(1)  # The other cores belong to the relay and the language model.
+        logging.disable_progress_bar()
+        source = str(Path(name).expanduser())
+        try:  # By default it would ask the hub for a newer revision at every start.
+            self._model = SentenceTransformer(source, local_files_only=True)
+        except (OSError, ValueError):
+            log.info("downloading the embedding model", model=name)
+            self._model = SentenceTransformer(source)
+        self._running = threading.Lock()  # Its tokenizer cannot be shared among threads.
+
+    def embed(self, texts: Sequence[str]) -> list[list[float]]:
+        with self._running:
+            vectors: list[list[float]] = self._model.encode(list(texts), show_progress_bar=False).tolist()
+        return vectors
