@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import structlog
 
@@ -20,7 +20,7 @@ class OnnxModel:
         import onnxruntime
         import tokenizers
 
-        self._tokenizer: Any = tokenizers.Tokenizer.from_file(_model_file(name, "tokenizer.json"))
+        self._tokenizer = cast(Any, tokenizers.Tokenizer.from_file(_model_file(name, "tokenizer.json")))
         if hasattr(tokenizers, "Truncation"):  # Version 1.
             self._tokenizer.padding = None
             self._tokenizer.truncation = tokenizers.Truncation(_MAX_TOKENS)
