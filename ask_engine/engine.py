@@ -1,55 +1,68 @@
 """One database's way from a question to checked SQL."""
 
-import hashlib
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from ask_engine import guard, reports
-from ask_engine.drafting import Failure, Job, Passed, Trial, draft_answer, small_talk, write_refused
+from ask_engine.composing import Composer
+from ask_engine.drafting import Failure, Passed, Trial, small_talk, write_refused
 from ask_engine.emptiness import explain_empty
 from ask_engine.errors import INVALID_PARAMETER, NOT_INSTALLED, SYSTEM_ERROR, AskError
-from ask_engine.flights import Flights
 from ask_engine.intent import asks_to_write, is_greeting
-from ask_engine.keys import KeyGraph
-from ask_engine.linking import link
-from ask_engine.listing import Listing, count_tokens
-from ask_engine.ports import Caller, Index, Memory, Model
-from ask_engine.prompt import first_prompt
+from ask_engine.keys import KeyIndex
+from ask_engine.linking import Linker
+from ask_engine.listing import Listing
+from ask_engine.pins import Pins
+from ask_engine.ports import Caller, Index, Memory, Model, Values
 from ask_engine.settings import EngineSettings, Options
 from ask_engine.trace import Trace
-from ask_engine.values import Answer, Identity, Pin, Pinned, Question
-from ask_engine.visibility import readable_part
+from ask_engine.values import Answer, Identity, Question
+from ask_engine.visibility import Views
 from schema_sync.catalog import Catalog
 from schema_sync.errors import IndexUnavailableError, NotInstalledError
 
-_MIN_SCHEMA_SHARE = 0.25  # Of the prompt's budget. A long question is never cut, so it may overrun the rest.
 _TABLES_NAMED = 12
 
 
 class Engine:
-    def __init__(self, settings: EngineSettings, index: Index, model: Model, memory: Memory) -> None:
+    def __init__(
+        self,
+        settings: EngineSettings,
+        index: Index,
+        values: Values,
+        model: Model,
+        memory: Memory,
+        *,
+        shows_samples: bool,
+    ) -> None:
         self._settings = settings
         self._index = index
+        self._values = values
+        self._shows_samples = shows_samples
         self._model = model
-        self._memory = memory
+        self._pins = Pins(memory, model)
         self._functions = frozenset(settings.allow_functions.replace(",", " ").split())
-        self._flights = Flights()
+        self._views = Views()
+        self._keys = KeyIndex()
+        self._linker = Linker(settings, index, values)
 
     async def answer(self, question: Question, identity: Identity, caller: Caller) -> Answer:
         options = self._settings.options_for(identity.settings)
         _require_placeholders(question)
-        if asks_to_write(question.text):
+        answers = question.wants in ("rows", "sql")
+        if answers and asks_to_write(question.text):
             raise write_refused()
         trace = Trace(caller.report)
+        compose = partial(self._compose, question, identity, options, caller, trace)
         with _index_errors():
-            if options.pin == "off" or question.wants not in ("rows", "sql"):
-                answer = await self._draft(question, identity, options, caller, trace)
+            if answers and options.pin != "off":
+                check = partial(self._check_pinned, question, identity, caller, trace)
+                answer = await self._pins.answer(question, identity, options, check, compose)
             else:
-                answer = await self._pinned_or_new(question, identity, options, caller, trace)
+                answer = await compose()
         answer = replace(answer, model_calls=trace.model_calls, tokens=trace.tokens)
         if question.wants == "sql":
             row = (answer.sql, answer.path, answer.model_calls, answer.tokens)
@@ -61,97 +74,47 @@ class Engine:
             catalog = self._index.latest or await self._index.current()
         return await explain_empty(sql, self._policy(catalog, catalog, identity, 0), caller)
 
-    async def _pinned_or_new(
+    async def _check_pinned(
+        self, question: Question, identity: Identity, caller: Caller, trace: Trace, sql: str
+    ) -> Passed | Failure:
+        """Whether it still passes the guard and plans. The server decides what the caller may read."""
+        try:
+            catalog = await self._index.current()
+        except IndexUnavailableError:  # A dashboard does not depend on the embedder.
+            if self._index.latest is None:
+                raise
+            catalog = self._index.latest
+        policy = self._policy(catalog, catalog, identity, question.arguments)
+        return await Trial(question, policy, caller, trace, _cached_check).run(sql, execute=False)
+
+    async def _compose(
         self, question: Question, identity: Identity, options: Options, caller: Caller, trace: Trace
     ) -> Answer:
-        key = _pin_key(question, identity, options.hint)
-        rejected: str | None = None
-
-        async def reuse() -> Answer | None:
-            nonlocal rejected
-            pinned = await self._memory.pinned(key)
-            if pinned is None or pinned.sql == rejected:
-                return None
-            rejected = pinned.sql
-            return await self._check_pin(pinned, question, identity, options, caller, trace)
-
-        if answer := await reuse():
-            return answer
-        async with self._flights.turn(key):
-            if answer := await reuse():
-                return answer
-            answer = await self._draft(question, identity, options, caller, trace)
-            pin = Pin(key, identity, question.text, options.hint, answer.sql, self._model.name)
-            if answer.small_talk or await self._memory.pin(pin, replacing=rejected):
-                return answer
-        return await reuse() or answer  # Another proxy pinned this question while we drafted.
-
-    async def _check_pin(
-        self, pinned: Pinned, question: Question, identity: Identity, options: Options, caller: Caller, trace: Trace
-    ) -> Answer | None:
-        """The pinned SQL if it still passes the guard and plans. The server decides what the caller may read."""
-
-        async def attempt(catalog: Catalog) -> Passed | Failure:
-            policy = self._policy(catalog, catalog, identity, question.arguments)
-            return await Trial(question, policy, caller, trace, _check_pinned).run(pinned.sql, execute=False)
-
-        latest = self._index.latest or await self._index.current()
-        outcome = await attempt(latest)
-        if isinstance(outcome, Failure) and (current := await self._index.current()) is not latest:
-            outcome = await attempt(current)
-        if isinstance(outcome, Passed):
-            return Answer(outcome.sql, "pinned", stamp=pinned.stamp)
-        if options.pin == "strict":
-            raise AskError(
-                f"cannot run pinned query: {outcome.for_caller}",
-                outcome.sqlstate,
-                detail=f"The pinned query is: {pinned.sql}",
-                hint="Ask once with ask.pin set to on, or have the pin deleted from ask.pins.",
-            )
-        return None
-
-    async def _draft(
-        self, question: Question, identity: Identity, options: Options, caller: Caller, trace: Trace
-    ) -> Answer:
-        catalog = await self._index.current()
-        readable = readable_part(catalog, await caller.privileges())
-        listing = Listing(readable, identity.search_path)
-        if is_greeting(question.text):
-            return small_talk(_welcome(listing))
-        if not readable.tables:
-            raise AskError(
-                "cannot answer the question from this database",
-                INVALID_PARAMETER,
-                detail=f'There is no table that role "{identity.role}" may read.',
-                hint="Have SELECT granted on the tables that you want to ask about.",
-            )
-        budget = self._settings.prompt_tokens
-        frame = sum(count_tokens(message.content) + 1 for message in first_prompt("", question, options.hint))
-        room = max(budget - frame, budget * _MIN_SCHEMA_SHARE)
-        with trace.step("link"):
-            selection = await link(f"{question.text} {options.hint}".strip(), listing, self._index, room)
-        prompt = first_prompt(listing.render(selection), question, options.hint)
-        if question.wants == "prompt":
-            return Answer("", "single", report=reports.select_rows(reports.PROMPT, prompt))
-        if question.wants == "context":
-            rows = [(*table, column, "ranked") for table in selection for column in selection[table]]
-            return Answer("", "single", report=reports.select_rows(reports.CONTEXT, rows))
-        if question.wants == "columns":
-            return Answer("", "single", report=reports.select_rows(reports.COLUMNS, []))
-        trial = Trial(question, self._policy(catalog, readable, identity, question.arguments), caller, trace)
-        job = Job(trial, options, self._settings, KeyGraph(readable), None, tuple(selection))
-        return await draft_answer(prompt, job, self._model)
+        with trace.step("catalog"):
+            catalog = await self._index.current()
+            view = await self._views.of(catalog, caller)
+            graph = self._keys.graph(catalog, view.catalog, self._values.profiles)
+        listing = Listing(view.catalog, graph, identity.search_path)
+        if question.wants in ("rows", "sql"):
+            if is_greeting(question.text):
+                return small_talk(_welcome(listing))
+            if not view.catalog.tables:
+                raise AskError(
+                    "cannot answer the question from this database",
+                    INVALID_PARAMETER,
+                    detail=f'There is no table that role "{identity.role}" may read.',
+                    hint="Have SELECT granted on the tables that you want to ask about.",
+                )
+        trial = Trial(question, self._policy(catalog, view.catalog, identity, question.arguments), caller, trace)
+        return await Composer(
+            self._settings, options, self._linker, self._values, self._shows_samples, self._model, view, listing, trial
+        ).answer()
 
     def _policy(self, catalog: Catalog, readable: Catalog, identity: Identity, arguments: int) -> guard.Policy:
         return guard.Policy(catalog, readable, identity.search_path, self._functions, arguments)
 
 
-_check_pinned = lru_cache(maxsize=256)(guard.check)  # Its verdict follows from the text and the snapshot alone.
-
-
-def _pin_key(question: Question, identity: Identity, hint: str) -> bytes:
-    parts = [question.text.strip(), hint, identity.role, identity.search_path, question.arguments, question.shape]
-    return hashlib.sha256(json.dumps(parts).encode()).digest()
+_cached_check = lru_cache(maxsize=256)(guard.check)  # Its verdict follows from the text and the snapshot alone.
 
 
 def _require_placeholders(question: Question) -> None:

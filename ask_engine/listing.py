@@ -1,17 +1,29 @@
 """Tables as the model reads them: one line each, with types, keys and comments."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
 
+from ask_engine.keys import Join, KeyGraph
 from ask_engine.lexer import quote_literal, quote_name
 from schema_sync.catalog import Catalog, Column, Table, TableName
 
-Selection = Mapping[TableName, Collection[str]]  # The columns to show of each table.
+
+class Shown(NamedTuple):
+    reasons: Mapping[str, str]  # The columns to show, each with why it was chosen.
+    commented: frozenset[str] | None = None  # Those whose comments are shown too; None for all.
+
+
+Selection = Mapping[TableName, Shown]
 
 _COMMENT_LENGTH = 200
 _LABELS = 20
 _SHORT_TYPES = {
     "integer": "int",
+    "bigint": "int",
+    "smallint": "int",
+    "boolean": "bool",
     "character varying": "text",
     "character": "text",
     "double precision": "float",
@@ -30,50 +42,64 @@ def count_tokens(text: str) -> float:
 
 
 class Listing:
-    def __init__(self, catalog: Catalog, search_path: tuple[str, ...]) -> None:
+    def __init__(self, catalog: Catalog, graph: KeyGraph, search_path: tuple[str, ...]) -> None:
         self.catalog = catalog
+        self.graph = graph
         self.search_path = search_path
+        self._references: dict[TableName, list[Join]] = {}
 
     def render(self, selection: Selection) -> str:
-        """The order is the catalog's, not the question's, so that a model can reuse the last prompt's prefix."""
-        return "\n".join(self.line(name, selection) for name in sorted(selection))
+        return "\n".join(self.line(name, selection) for name in selection)
 
     def line(self, name: TableName, selection: Selection) -> str:
-        table = self.catalog.tables[name]
-        parts = [self._column(table, column, selection) for column in table.columns if column.name in selection[name]]
-        if len(table.primary_key) > 1 and set(table.primary_key) <= set(selection[name]):
-            parts.append(f"PRIMARY KEY({self._names(table.primary_key)})")
-        parts += [
-            f"FOREIGN KEY({self._names(key.columns)}) REFERENCES {self.table_name(key.target)}"
-            f"({self._names(key.target_columns)})"
-            for key in table.foreign_keys
-            if len(key.columns) > 1 and key.target in selection and set(key.columns) <= set(selection[name])
+        table, (shown, commented) = self.catalog.tables[name], selection[name]
+        if name not in self._references:
+            self._references[name] = [join for join in self.graph.joins(name) if join.refers]
+        notes = {table.primary_key: " PRIMARY KEY"} if table.primary_key else {}
+        for join in self._references[name]:
+            if join.right in selection:
+                target = f"{self.table_name(join.right)}({self._names(join.right_columns)})"
+                note = f" {'LIKELY ' * join.inferred}REFERENCES {target}"
+                notes[join.left_columns] = notes.get(join.left_columns, "") + note
+        parts = [
+            _typed(column, self.catalog.keywords)
+            + notes.get((column.name,), "")
+            + (
+                f" /* {one_line(column.comment)} */"
+                if column.comment and (commented is None or column.name in commented)
+                else ""
+            )
+            for column in table.columns
+            if column.name in shown
         ]
-        comment = f" -- {_one_line(table.comment)}" if table.comment else ""
-        return f"{self.table_name(name)}({', '.join(parts)}){comment}"
+        parts += [
+            f"({self._names(key)}){note}" for key, note in notes.items() if len(key) > 1 and set(key) <= shown.keys()
+        ]
+        comment = about(table)
+        return f"{self.table_name(name)}({', '.join(parts)})" + f" -- {comment}" * bool(comment)
 
     def table_name(self, name: TableName) -> str:
         """With its schema, unless the search path leads to this very table."""
-        first = next((s for s in self.search_path if TableName(s, name.name) in self.catalog.tables), None)
+        first = next((s for s in self.search_path if (s, name.name) in self.catalog.tables), None)
         return self._names(name[1:] if first == name.schema else name, ".")
-
-    def _column(self, table: Table, column: Column, selection: Selection) -> str:
-        plain = re.sub(r"\([0-9, ]*\)", "", column.type)
-        text = f"{self._names((column.name,))} {_SHORT_TYPES.get(plain, plain)}"
-        if column.labels:
-            more = ", ..." * (len(column.labels) > _LABELS)
-            labels = ", ".join(map(quote_literal, column.labels[:_LABELS]))
-            text = f"{self._names((column.name,))} enum({labels}{more})" + "[]" * column.type.endswith("[]")
-        if table.primary_key == (column.name,):
-            text += " PRIMARY KEY"
-        for key in table.foreign_keys:
-            if key.columns == (column.name,) and key.target in selection:
-                text += f" REFERENCES {self.table_name(key.target)}({self._names(key.target_columns)})"
-        return f"{text} /* {_one_line(column.comment)} */" if column.comment else text
 
     def _names(self, names: tuple[str, ...], separator: str = ", ") -> str:
         return separator.join(quote_name(name, self.catalog.keywords) for name in names)
 
 
-def _one_line(comment: str) -> str:
+@lru_cache(maxsize=20_000)
+def _typed(column: Column, keywords: frozenset[str]) -> str:
+    plain = re.sub(r"\([0-9, ]*\)", "", column.type)
+    kind = _SHORT_TYPES.get(plain, plain)
+    if column.labels:
+        more = ", ..." * (len(column.labels) > _LABELS)
+        kind = f"enum({', '.join(map(quote_literal, column.labels[:_LABELS]))}{more})" + "[]" * plain.endswith("[]")
+    return f"{quote_name(column.name, keywords)} {kind}"
+
+
+def about(table: Table) -> str:
+    return one_line(table.comment) or (f"{one_line(table.description)} (model-written)" if table.description else "")
+
+
+def one_line(comment: str) -> str:
     return " ".join(comment.replace("*/", "* /").split())[:_COMMENT_LENGTH]

@@ -7,12 +7,18 @@ from ask_engine.trace import Step
 from ask_engine.values import Completion, Message, Pin, Pinned, Privileges, Probe
 from schema_sync.catalog import Catalog, Match, TableName
 from schema_sync.contents import Profiles, StoredValue
+from schema_sync.embedders import Vector
+from schema_sync.search import Similarities
 
 
 class Caller(Protocol):
     """The connection of whoever asks."""
 
-    async def privileges(self) -> Privileges: ...
+    async def membership(self) -> bytes:
+        """What callers share if they have the same privileges; empty if this one's transaction may have its own."""
+
+    async def privileges(self, oids: Sequence[int] | None = None) -> Privileges:
+        """On these tables, or on all."""
 
     async def probe(self, sql: str, run: bool = True) -> Probe:
         """Plan the query read-only and, if `run` is set, run it for a bounded time."""
@@ -37,6 +43,14 @@ class Index(Protocol):
 
     async def current(self) -> Catalog:
         """A snapshot that holds every committed DDL."""
+
+    async def embed(self, texts: Sequence[str]) -> list[Vector]: ...
+
+    async def nearest_tables(
+        self, vectors: Sequence[Vector], among: Collection[TableName], limit: int
+    ) -> list[tuple[TableName, float]]: ...
+
+    async def similarities(self, vectors: Sequence[Vector], tables: Collection[TableName]) -> Similarities: ...
 
     async def nearest(self, text: str, tables: Collection[TableName], limit: int) -> list[Match]: ...
 

@@ -1,29 +1,49 @@
 """The messages that ask for a draft. What is stable comes first and the question last: a shared prefix is free."""
 
+from collections.abc import Sequence
+
 from ask_engine.values import Message, Question
 
 # A small model does whatever is mentioned: told to join, it joins everything, and it copies the marks into its SQL.
-_INSTRUCTIONS = """\
-You write PostgreSQL for the tables below. Answer with the simplest SELECT query that meets every condition of the \
-question, and nothing else. Use as few tables as you can. Keep dates such as "this year" relative to CURRENT_DATE.
+_RULES = """\
+Use as few tables as you can. Keep dates such as "this year" relative to CURRENT_DATE.
 Only when no query can answer, start your answer with CANNOT: (the tables lack it; say what), WRITE: (it asks to \
 change data) or REPLY: (it is small talk).
-
+"""
+_INSTRUCTIONS = f"""\
+You write PostgreSQL for the tables below. Answer with the simplest SELECT query that meets every condition of the \
+question, and nothing else. {_RULES}
 Tables:
+"""
+_EXPLORING = f"""\
+You write PostgreSQL for a database that is too large to show. Answer with one of these lines, and nothing else:
+SCHEMAS (describes the schemas)
+TABLES schema (lists its tables)
+COLUMNS schema.table (lists its columns)
+SEARCH words (finds tables and columns)
+or, once you have seen every column that the question needs, the simplest SELECT query that answers it. {_RULES}
+These tables may help, or may be the wrong ones:
 """
 _DRAFT_LENGTH = 1500
 _ERROR_LENGTH = 500
 
 
-def first_prompt(listing: str, question: Question, hint: str) -> list[Message]:
-    lines = [f"Hint: {hint}"] if hint else []
+def first_prompt(listing: str, question: Message) -> list[Message]:
+    return [Message("system", _INSTRUCTIONS + listing), question]
+
+
+def explorer_prompt(listing: str, question: Message) -> list[Message]:
+    return [Message("system", _EXPLORING + listing), question]
+
+
+def question_message(question: Question, hint: str, notes: Sequence[str] = ()) -> Message:
+    lines = [*notes, f"Hint: {hint}"] if hint else [*notes]
     if question.arguments:
         names = ", ".join(f"${number}" for number in range(1, question.arguments + 1))
         lines.append(f"The query must use the bind parameters {names}, as in: WHERE x >= $1")
     if question.shape:
         lines.append(f"Return exactly these columns: {', '.join(f'{c.name} {c.type}' for c in question.shape)}")
-    lines.append(f"Question: {question.text}")
-    return [Message("system", _INSTRUCTIONS + listing), Message("user", "\n".join(lines))]
+    return Message("user", "\n".join([*lines, f"Question: {question.text}"]))
 
 
 def retry_prompt(first: list[Message], draft: str, error: str) -> list[Message]:

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ask_engine.errors import CANCELED, AskError
@@ -36,6 +37,14 @@ _VALUES = (
 IDENTITY = f"""pg_catalog.convert_to(pg_catalog.json_build_array(
 pg_catalog.current_database(), CURRENT_USER, SESSION_USER, pg_catalog.current_schemas(false),
 {", ".join(_VALUES)})::pg_catalog.text, 'UTF8')"""
+# A transaction that has written may have granted, and an older snapshot may lack tables.
+_MEMBERSHIP = """
+SELECT pg_catalog.concat(pg_catalog.bool_or(rolsuper AND rolname OPERATOR(pg_catalog.=) CURRENT_USER),
+    pg_catalog.array_agg(oid ORDER BY oid))
+FROM pg_catalog.pg_roles WHERE pg_catalog.pg_has_role(oid, 'USAGE')
+HAVING pg_catalog.pg_current_xact_id_if_assigned() IS NULL
+    AND pg_catalog.current_setting('transaction_isolation') OPERATOR(pg_catalog.=) 'read committed'
+"""
 _PRIVILEGES = """
 SELECT pg_catalog.convert_to(pg_catalog.json_agg(pg_catalog.json_build_array(n.nspname, c.relname,
     CASE WHEN NOT pg_catalog.has_table_privilege(c.oid, 'SELECT') THEN ARRAY(
@@ -83,8 +92,12 @@ class ConnectionCaller:
     def report(self, step: Step) -> None:
         self.steps.append(step)
 
-    async def privileges(self) -> Privileges:
-        rows = json.loads(await self._transaction.fetch(_PRIVILEGES) or "[]")
+    async def membership(self) -> bytes:
+        return await self._transaction.fetch(_MEMBERSHIP)
+
+    async def privileges(self, oids: Sequence[int] | None = None) -> Privileges:
+        only = "" if oids is None else f"AND c.oid OPERATOR(pg_catalog.=) ANY ('{{{','.join(map(str, oids))}}}')"
+        rows = json.loads(await self._transaction.fetch(_PRIVILEGES + only) or "[]")
         return {TableName(schema, name): None if some is None else frozenset(some) for schema, name, some in rows}
 
     async def probe(self, sql: str, run: bool = True) -> Probe:

@@ -16,6 +16,7 @@ from pgask.embedded.ollama import LocalModel
 from pgask.settings import Settings, database_name
 from schema_sync.embedders import make_embedder
 from schema_sync.index import SchemaIndex
+from schema_sync.value_index import ValueIndex
 
 log = structlog.get_logger()
 
@@ -34,12 +35,15 @@ class Engines:
         embedder = make_embedder(settings, settings.key)
         self._started.push_async_callback(embedder.close)
         for url in settings.database:
-            index, store = SchemaIndex(url, embedder, settings), Store(url)
+            index, values, store = SchemaIndex(url, embedder, settings), ValueIndex(url, settings), Store(url)
             index.start()
-            self._started.push_async_callback(index.close)
-            self._started.push_async_callback(store.close)
+            values.start(index.current)
+            for part in (index, values, store):
+                self._started.push_async_callback(part.close)
             self.stores[database_name(url)] = store
-            self.engines[database_name(url)] = Engine(settings, index, self, store)
+            self.engines[database_name(url)] = Engine(
+                settings, index, values, self, store, shows_samples=settings.values == "samples"
+            )
         self._model = asyncio.create_task(self._start_model())
 
     async def close(self) -> None:

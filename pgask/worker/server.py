@@ -3,6 +3,7 @@
 import asyncio
 import signal
 import socket
+from collections.abc import Sequence
 from typing import Any, cast
 
 import structlog
@@ -26,8 +27,11 @@ class RemoteCaller:
         self._ended = False
         self.replies: asyncio.Queue[object] = asyncio.Queue()
 
-    async def privileges(self) -> Privileges:
-        return cast(Privileges, await self._request("privileges"))
+    async def membership(self) -> bytes:
+        return cast(bytes, await self._request("membership"))
+
+    async def privileges(self, oids: Sequence[int] | None = None) -> Privileges:
+        return cast(Privileges, await self._request("privileges", oids))
 
     async def probe(self, sql: str, run: bool = True) -> Probe:
         return cast(Probe, await self._request("probe", sql, run))

@@ -1,0 +1,168 @@
+"""The direct path: when a column set leaves no doubt about a question, its sketch is the answer.
+
+Each rule names a way in which the sketch could mean something else than the question. One is enough to leave the
+question to the model.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from ask_engine.linking.periods import bounds
+from ask_engine.linking.picks import Field, Pick, is_grain
+from ask_engine.linking.roles import KEY_WORDS, is_date, is_key, is_own_time, is_year
+from ask_engine.linking.sets import ColumnSet, wants_column
+from ask_engine.linking.sketch import counts_rows, holder_of, is_aggregated
+from ask_engine.linking.slots import Slot
+from ask_engine.linking.terms import terms
+from schema_sync.catalog import TableName
+
+_MARGIN = 0.1  # In points, where a slot that is surely matched is worth about 1.5.
+_TALLIES = frozenset({"count", "quantity", "qty"})
+_SUMMARIES = frozenset(
+    {"total", "sum", "average", "avg", "mean", "max", "maximum", "min", "minimum", "number", "count"}
+)
+_UNITS = frozenset({"second", "minute", "hour", "day", "week", "month", "quarter", "year"})
+
+
+def doubt_about(sets: Sequence[ColumnSet], field: Field) -> str:
+    """Why the best set's sketch may not be the answer; empty if it is."""
+    if not sets:
+        return "no column matches"
+    best, *others = sets
+    doubts = (doubt for rule in _RULES for doubt in rule(best, field))
+    rivals = (
+        "another column set fits as well"
+        for other in others
+        if best.points - other.points < _MARGIN and not any(_every_word_placed(other, field))
+    )
+    return next(doubts, "") or next(rivals, "")
+
+
+def _every_word_placed(found: ColumnSet, field: Field) -> Iterator[str]:
+    for slot, pick in zip(found.slots, found.picks, strict=True):
+        if slot.role == "unplaced" or (wants_column(slot) and not (pick and pick.exact)):
+            yield f'cannot place "{slot.text or " ".join(literal.text for literal in slot.literals)}"'
+        elif slot.role == "subject" and pick and pick.column:
+            yield f'cannot tell what to do with "{slot.text}"'
+
+
+def _types_suit(found: ColumnSet, field: Field) -> Iterator[str]:
+    for slot, (table, column, *_) in found.placed:
+        if column is None:
+            if slot.literals and not (slot.may_count and slot.literals[0].text.isdigit()):
+                yield f'"{slot.text}" is a table'
+            continue
+        dated = is_date(column) and all(bounds(literal.text) for literal in slot.literals)
+        number = column.category == "N" and all(literal.kind == "N" for literal in slot.literals)
+        kinds = {literal.kind for literal in slot.literals}
+        if slot.function == "count":
+            suits = slot.distinct and slot.role == "aggregate"
+        elif slot.function or slot.limit is not None:
+            suits = (number and not is_key(table, column)) or (dated and slot.function not in ("sum", "avg"))
+        elif kinds == {"N"} and slot.operator == "=" and column.category == "S":
+            suits = is_year(column)
+        else:
+            suits = number or dated or kinds <= {"V"}
+        if not suits or (is_grain(slot) and not is_date(column) and not is_year(column)):
+            yield f'the type of "{column.name}" does not suit'
+        elif field.refers(table, column) and column.category == "N" and KEY_WORDS.isdisjoint(slot.terms):
+            yield f'"{column.name}" is only a key'
+
+
+def _one_meaning(found: ColumnSet, field: Field) -> Iterator[str]:
+    entities = {pick.table.name for _, pick in found.placed if pick.column is None}
+    for slot, pick in found.placed:
+        table, column = pick[:2]
+        if column is None:
+            if counts_rows(slot, pick) and any(
+                terms(c.name)[-1:] and terms(c.name)[-1] in _TALLIES for c in table.columns
+            ):
+                yield f'a row of "{table.name.name}" may stand for several'
+            continue
+        if slot.terms and slot.terms[0] in _SUMMARIES and not slot.function and slot.role == "show":
+            yield f'"{slot.text}" may be a column or a sum'
+        if slot.may_count and slot.literals and not _UNITS.isdisjoint(slot.terms):
+            yield f'"{slot.text}" may be a unit'
+        hit = field.evidence.columns[table.name].get(column.name)
+        if slot.literals and not (hit and hit.spells(slot.terms)) and _has_sibling(slot, pick):
+            yield f'the question does not choose between "{column.name}" and its like'
+        for other in entities - {table.name}:  # "The names of employees" are not those of their departments.
+            if any(hit.match(slot.terms) > 0.5 for hit in field.evidence.columns[other].values()):
+                yield f'"{slot.text}" may belong to "{other.name}"'
+    shown = [(slot.function, *pick[:2]) for slot, pick in found.placed if slot.role in ("show", "aggregate")]
+    filtered = [pick[:2] for slot, pick in found.placed if slot.literals and slot.operator == "="]
+    if len(set(shown)) < len(shown) or len(set(filtered)) < len(filtered):
+        yield "two phrases fall on one column"
+
+
+def _has_sibling(slot: Slot, pick: Pick) -> bool:
+    """As billing_city has in shipping_city: that a value is stored in only one of them does not say which is meant."""
+    table, column = pick.table, pick.column
+    others = [other for other in table.columns if column and other is not column and other.category == column.category]
+    if column is None or slot.role == "time":
+        return any(is_own_time(table, other) and (is_date(other) or is_year(other)) for other in others)
+    return any(other.name[-4:] == column.name[-4:] for other in others)
+
+
+def _plain_joins(found: ColumnSet, field: Field) -> Iterator[str]:
+    if not found.one_way:
+        yield "the tables can be joined in several ways"
+    if set(found.tables) - {pick.table.name for _, pick in found.placed} and len(found.joins) > 2:
+        yield "the tables lie far apart"
+    if any(join.inferred for join in found.joins):
+        yield "a join is only inferred"
+    measured = {pick.table.name for slot, pick in found.placed if is_aggregated(slot, pick) or slot.limit}
+    for table in measured or {pick.table.name for slot, pick in found.placed if slot.role == "show"}:
+        if not _keeps_rows(table, found) and (measured or not any(_keeps_rows(t, found) for t in found.tables)):
+            yield f'a join may repeat the rows of "{table.name}"'
+    for slot, pick in found.placed:
+        few = slot.operator in ("ASC", "<", "<=") or any(literal.text == "0" for literal in slot.literals)
+        if counts_rows(slot, pick) and few and found.joins:
+            yield "a join would lose those that have none"
+
+
+def _keeps_rows(table: TableName, found: ColumnSet) -> bool:
+    """Whether every join leads from this table's side to at most one row."""
+    reached, joins = {table}, list(found.joins)
+    while join := next((join for join in joins if join.left in reached or join.right in reached), None):
+        if join.refers != (join.left in reached):
+            return False
+        reached |= {join.left, join.right}
+        joins.remove(join)
+    return True
+
+
+def _whole_question(found: ColumnSet, field: Field) -> Iterator[str]:
+    """The slots must make up one of the forms that the sketch knows."""
+    pairs = list(zip(found.slots, found.picks, strict=True))
+    shown, groups, sums, orders = (
+        [(slot, pick) for slot, pick in pairs if slot.role == role] for role in ("show", "group", "aggregate", "order")
+    )
+    on_groups = [slot for slot, pick in pairs if slot.role in ("order", "filter") and is_aggregated(slot, pick)]
+    holder = holder_of(found)
+    if not shown and not sums:
+        yield "nothing is asked for"
+    if len(orders) > 1 or any(not pick and not slot.function and len(shown) != 1 for slot, pick in orders):
+        yield "the order is unclear"
+    if orders and (sums or on_groups) and not any(slot.role == "order" for slot in on_groups):
+        yield "the order is by no group"
+    if groups and (not sums or any(slot.limit is not None for slot, _ in orders)):
+        yield "it is unclear what each group should show"
+    if sums and not groups and (shown or on_groups):
+        yield "it is unclear what to group by"
+    keys = [pick for _, pick in groups if pick] or ([holder[1]] if holder and on_groups else [])
+    for _, pick in shown if sums or on_groups else ():
+        if not any(pick and key.table is pick.table and key.column in (None, pick.column) for key in keys):
+            yield "a column is outside the groups"
+    if any(key.column is None and not (key.table.primary_key and found.joins) for key in keys):
+        yield "a row would be a group of its own"
+    if any(slot.distinct for slot, _ in shown) and orders:
+        yield "the order is of rows that may be merged"
+
+
+_RULES: tuple[Callable[[ColumnSet, Field], Iterator[str]], ...] = (
+    _every_word_placed,
+    _whole_question,
+    _types_suit,
+    _one_meaning,
+    _plain_joins,
+)

@@ -1,0 +1,114 @@
+"""Fill a prompt's budget with the columns that a question is likeliest to need."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ask_engine.linking.lexicon import Floats
+from ask_engine.linking.picks import Field
+from ask_engine.linking.roles import is_date, labels_of
+from ask_engine.linking.sets import ColumnName, ColumnSet
+from ask_engine.listing import Listing, Selection, Shown, count_tokens
+from schema_sync.catalog import TableName
+
+_WORDS, _MEANING = 0.3, 0.4
+_USUAL = 0.15  # Keys, labels and dates are needed more often than they are named.
+_COMMENT = -0.25  # A comment costs as much as several more columns.
+_HOPELESS = -0.75  # What lies this far behind the best is not worth its tokens.
+_LEADING_SETS = 3
+
+
+class _Item(NamedTuple):
+    priority: float
+    column: ColumnName
+    reason: str
+    comment: bool = False
+
+
+def choose_context(
+    field: Field,
+    sets: Sequence[ColumnSet],
+    weights: Mapping[str, float],
+    cosines: Floats,
+    listing: Listing,
+    budget: float,
+) -> Selection:
+    """The best sets come first. `cosines` holds each column's nearness to the question or any of its phrases."""
+    items = sorted(_ranked(field, weights, cosines), key=lambda item: -item.priority)
+    context = _Context(field, listing, budget)
+    for number, found in enumerate(sets[:_LEADING_SETS], start=1):
+        context.add(found.columns, f"set {number}")
+    context.explain(sets[0].columns if sets else ())
+    for item in items:
+        if item.priority < items[0].priority + _HOPELESS:
+            break
+        if item.comment:
+            context.explain([item.column])
+        else:
+            context.add([item.column], item.reason)
+    return context.selection
+
+
+def _ranked(field: Field, weights: Mapping[str, float], cosines: Floats) -> Iterator[_Item]:
+    usual = {(name, column.name) for name, table in field.tables.items() for column in labels_of(table)}
+    stored = {(value.table, value.column) for values in field.values.values() for value in values}
+    for (table, column), cosine in zip(field.columns, cosines.tolist(), strict=True):
+        name, worded = (table.name, column.name), 0.0
+        if hit := field.evidence.columns[table.name].get(column.name):
+            held = sum(strength * weights[term] for term, strength in hit.strengths.items())
+            worded = min(1.0, held) * (0.5 + 0.5 * hit.share(term for term in hit.said if weights[term]))
+        reason = "value" if name in stored else "words" if worded > 0.3 else "meaning" if cosine > 0.4 else "table"
+        priority = field.likelihoods[table.name] + _WORDS * max(worded, name in stored) + _MEANING * cosine
+        yield _Item(priority + _USUAL * (name in usual or is_date(column)), name, reason)
+        if column.comment:
+            yield _Item(priority + _COMMENT, name, reason, comment=True)
+
+
+class _Context:
+    def __init__(self, field: Field, listing: Listing, budget: float) -> None:
+        self._routes = field.routes
+        self._listing = listing
+        self._left = budget
+        self._costs: dict[TableName, float] = {}
+        self.selection: dict[TableName, Shown] = {}
+
+    def add(self, columns: Iterable[ColumnName], reason: str) -> None:
+        """All of them or none. A new table brings its key, and the keys that join it to those already there."""
+        wanted = {
+            each: reason
+            for each in columns
+            if each[0] not in self.selection or each[1] not in self.selection[each[0]].reasons
+        }
+        for table in dict.fromkeys(table for table, _ in wanted if table not in self.selection):
+            keys = [(table, name) for name in self._listing.catalog.tables[table].primary_key]
+            for other, joins in self._routes.neighbours(table).items():
+                for join in joins[:3] if other in self.selection else ():
+                    keys += [
+                        *((table, name) for name in join.left_columns),
+                        *((other, name) for name in join.right_columns),
+                    ]
+            wanted = dict.fromkeys(keys, "key") | wanted
+        changed: dict[TableName, Shown] = {}
+        for (table, name), why in wanted.items():
+            shown = changed.get(table) or self.selection.get(table) or Shown({}, frozenset())
+            changed[table] = shown._replace(reasons={name: why} | dict(shown.reasons))
+        self._take(changed)
+
+    def explain(self, columns: Iterable[ColumnName]) -> None:
+        for table, name in columns:
+            if (shown := self.selection.get(table)) and name in shown.reasons and shown.commented is not None:
+                self._take({table: shown._replace(commented=shown.commented | {name})})
+
+    def _take(self, changed: dict[TableName, Shown]) -> None:
+        if not changed or self._left < 2:
+            return
+        larger = self.selection | changed
+        # A table that is new to the prompt lengthens the lines that refer to it.
+        touched = {
+            *changed,
+            *(t for new in changed.keys() - self.selection.keys() for t in self._routes.neighbours(new)),
+        }
+        costs = {table: count_tokens(self._listing.line(table, larger) + "\n") for table in touched & larger.keys()}
+        growth = sum(cost - self._costs.get(table, 0) for table, cost in costs.items())
+        if growth <= self._left:
+            self.selection, self._left = larger, self._left - growth
+            self._costs |= costs

@@ -1,0 +1,36 @@
+"""What a column is for, as far as its name, type and keys tell."""
+
+from ask_engine.linking.terms import terms
+from schema_sync.catalog import Column, Table
+
+KEY_WORDS = frozenset({"id", "code", "key", "identifier"})
+_TIME_WORDS = frozenset({"date", "time", "timestamp", "datetime", "at", "on", "year", "created", "creation"})
+
+
+def is_date(column: Column) -> bool:
+    return column.category == "D" and not column.type.startswith(("time ", "time("))
+
+
+def is_year(column: Column) -> bool:
+    return not is_date(column) and column.name.lower().endswith("year")
+
+
+def is_key(table: Table, column: Column) -> bool:
+    return table.primary_key == (column.name,) or terms(column.name)[-1:] == ("id",)
+
+
+def is_own_time(table: Table, column: Column) -> bool:
+    """Whether it says when the row itself happened, as orders.ordered_at does and customers.birth_date does not."""
+    own = terms(table.name.name)
+    return all(term in _TIME_WORDS or any(term.startswith(word[:5]) for word in own) for term in terms(column.name))
+
+
+def labels_of(table: Table) -> list[Column]:
+    """The columns by which people know a row."""
+    own = terms(table.name.name)
+    texts = {"".join(terms(column.name)): column for column in table.columns if column.category == "S"}
+    prefixes = ("", "".join(own), *own, "full")
+    for name in (*(prefix + word for word in ("name", "title") for prefix in prefixes), *prefixes[1:-1]):
+        if name in texts:
+            return [texts[name]]
+    return [column for name, column in texts.items() if name.endswith("name")][:3]

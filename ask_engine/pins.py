@@ -1,0 +1,66 @@
+"""The same question gets the same SQL, until that SQL stops being valid."""
+
+import hashlib
+import json
+from collections.abc import Awaitable, Callable
+
+from ask_engine.drafting import Failure, Passed
+from ask_engine.errors import AskError
+from ask_engine.flights import Flights
+from ask_engine.ports import Memory, Model
+from ask_engine.settings import Options
+from ask_engine.values import Answer, Identity, Pin, Question
+
+
+class Pins:
+    def __init__(self, memory: Memory, model: Model) -> None:
+        self._memory = memory
+        self._model = model
+        self._flights = Flights()
+
+    async def answer(
+        self,
+        question: Question,
+        identity: Identity,
+        options: Options,
+        check: Callable[[str], Awaitable[Passed | Failure]],
+        compose: Callable[[], Awaitable[Answer]],
+    ) -> Answer:
+        """The pinned SQL if it passes `check`, else a new answer, which is pinned."""
+        key = _key(question, identity, options.hint)
+        rejected: str | None = None
+
+        async def reuse() -> Answer | None:
+            nonlocal rejected
+            pinned = await self._memory.pinned(key)
+            if pinned is None or pinned.sql == rejected:
+                return None
+            rejected = pinned.sql
+            outcome = await check(pinned.sql)
+            if isinstance(outcome, Passed):
+                return Answer(outcome.sql, "pinned", stamp=pinned.stamp)
+            if options.pin == "strict":
+                raise AskError(
+                    f"cannot run pinned query: {outcome.for_caller}",
+                    outcome.sqlstate,
+                    detail=f"The pinned query is: {pinned.sql}",
+                    hint="Ask once with ask.pin set to on, or have the pin deleted from ask.pins.",
+                )
+            return None
+
+        if answer := await reuse():
+            return answer
+        async with self._flights.turn(key):
+            if answer := await reuse():
+                return answer
+            answer = await compose()
+            author = "" if answer.path == "direct" else self._model.name
+            pin = Pin(key, identity, question.text, options.hint, answer.sql, author)
+            if answer.small_talk or await self._memory.pin(pin, replacing=rejected):
+                return answer
+        return await reuse() or answer  # Another proxy pinned this question while we drafted.
+
+
+def _key(question: Question, identity: Identity, hint: str) -> bytes:
+    parts = [question.text.strip(), hint, identity.role, identity.search_path, question.arguments, question.shape]
+    return hashlib.sha256(json.dumps(parts).encode()).digest()
