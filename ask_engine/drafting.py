@@ -1,129 +1,154 @@
-"""Ask the model for a query until one passes the guard and the probe."""
+"""Ask the model for a query until one passes the guard, the probe and the checks."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple
 
-from ask_engine import guard
+from ask_engine.analysis.evidence import Evidence
+from ask_engine.analysis.query import Query
+from ask_engine.checks import Doubt, find_doubts
+from ask_engine.checks.review import review
 from ask_engine.errors import INVALID_PARAMETER, READ_ONLY, SYNTAX_ERROR, AskError, DraftError
 from ask_engine.intent import asks_to_write
-from ask_engine.keys import KeyGraph
 from ask_engine.lexer import quote_literal
-from ask_engine.outputs import name_outputs
-from ask_engine.ports import Caller, Model, Values
-from ask_engine.probing import describe_for_model, raise_unless_drafts_fault
+from ask_engine.mending import run_mended
+from ask_engine.mending.advice import advise
+from ask_engine.ports import Model
 from ask_engine.prompt import retry_prompt
 from ask_engine.replies import Reply, read_reply
-from ask_engine.settings import EngineSettings, Options
-from ask_engine.trace import Trace
-from ask_engine.values import Answer, Completion, Message, Probe, Question, Verdict
-from schema_sync.catalog import TableName
+from ask_engine.trial import Failure, Job, Passed, Trial
+from ask_engine.values import Answer, Completion, Message
+from ask_engine.voting import Candidate, elect, sample
+
+__all__ = ["Failure", "Job", "Passed", "Trial", "draft_answer", "small_talk", "write_refused"]
 
 _TEXT_LENGTH = 1000  # Of a model's own words, where we pass them on.
 _DRAFT_LENGTH = 4000
+_FEEDBACK_LENGTH = 480
+_WARM = 0.7  # The temperature of drafts that should differ.
+_HINT = "Reword the question, or name the tables and columns that you mean."
 
 
-@dataclass(frozen=True, slots=True)
-class Failure:
-    sqlstate: str
-    for_caller: str
-    for_model: str
+class Rejected(NamedTuple):
+    """A draft that does not run."""
 
-    @classmethod
-    def of(cls, error: DraftError) -> "Failure":
-        return cls(error.sqlstate, error.message, f"{error.message} (SQLSTATE {error.sqlstate}). {error.hint}".strip())
-
-
-@dataclass(frozen=True, slots=True)
-class Passed:
     sql: str
-    empty: bool
-
-
-@dataclass(frozen=True, slots=True)
-class Trial:
-    """Puts SQL through the guard and the probe, for one question of one caller."""
-
-    question: Question
-    policy: guard.Policy
-    caller: Caller
-    trace: Trace
-    check: Callable[[str, guard.Policy], guard.Draft] = guard.check
-
-    async def run(self, sql: str, *, execute: bool = True) -> Passed | Failure:
-        try:
-            draft, probe = await self._attempt(sql, execute)
-            if probe.columns or probe.verdict is not Verdict.ERROR:
-                final = name_outputs(draft, probe.columns, self.question.shape, self.policy.catalog.keywords)
-                if final != draft.sql:
-                    draft, probe = await self._attempt(final, execute)
-        except DraftError as error:
-            return Failure.of(error)
-        if probe.verdict is Verdict.ERROR:
-            raise_unless_drafts_fault(probe)
-            return Failure(probe.sqlstate, probe.message, describe_for_model(probe, draft.sql))
-        return Passed(draft.sql, probe.verdict is Verdict.EMPTY)
-
-    async def _attempt(self, sql: str, execute: bool) -> tuple[guard.Draft, Probe]:
-        with self.trace.step("guard"):
-            draft = self.check(sql, self.policy)
-        with self.trace.step("probe", draft.sql) as step:
-            probe = await self.caller.probe(draft.sql, execute)
-            step.outcome = probe.verdict.name.lower() + f": {probe.message}" * bool(probe.message)
-        return draft, probe
-
-
-@dataclass(frozen=True, slots=True)
-class Job:
-    """What is known about one question by the time that a model is asked."""
-
-    trial: Trial
-    options: Options
-    settings: EngineSettings
-    graph: KeyGraph
-    values: Values | None
-    shown: tuple[TableName, ...]  # The tables of the prompt, likeliest first.
-
-    @property
-    def trace(self) -> Trace:
-        return self.trial.trace
+    failure: Failure
 
 
 async def draft_answer(prompt: list[Message], job: Job, model: Model, first: Completion | None = None) -> Answer:
     """`first` is a reply to the prompt that has already been fetched."""
-    messages, temperature, trial, calls = prompt, 0.0, job.trial, 0
-    failures: dict[str, Failure] = {}
+    judge = _Judge(prompt, job, model)
+    temperatures = [0.0] * (first is None) + [_WARM] * (job.options.candidates - 1)
+    try:
+        completions = await sample(model, prompt, temperatures, job.trace)
+    except AskError:
+        if first is None:
+            raise
+        completions = []
+    completions = [first, *completions] if first else completions
+    best: Candidate | None = None
+    left, drafts, repeats = job.options.max_retries, 0, 0
     while True:
-        if (completion := None if calls else first) is None:
-            with job.trace.step("draft") as step:
-                completion = await model.complete(messages, temperature)
-                step.detail, step.tokens = completion.text, completion.tokens
-        calls += 1
-        reply = Reply("failure", "was cut off") if completion.truncated else read_reply(completion.text)
-        _raise_if_refusal(reply)
-        if reply.kind == "reply":
-            return small_talk(reply.text[:_TEXT_LENGTH])
-        draft = reply.text if reply.kind == "sql" else completion.text
-        repeated = draft in failures
-        if reply.kind == "failure":
-            outcome: Passed | Failure = Failure.of(DraftError(f"the model's reply {reply.text}", SYNTAX_ERROR))
+        replies = [Reply("failure", "was cut off") if each.truncated else read_reply(each.text) for each in completions]
+        others = [reply for reply in replies if reply.kind not in ("sql", "failure")]
+        if len(others) * 2 > len(replies) and (best is None or others[0].kind == "cannot"):
+            _raise_if_refusal(others[0])
+            return small_talk(others[0].text[:_TEXT_LENGTH])
+        known = len(judge.verdicts)
+        verdicts = [await judge.weigh(reply, each.text) for reply, each in zip(replies, completions, strict=True)]
+        drafts, repeated = drafts + len(verdicts), len(judge.verdicts) == known
+        last = verdicts[0]
+        if running := [verdict for verdict in verdicts if isinstance(verdict, Candidate)]:
+            last = await judge.reviewed(await elect(running, job))
+            best = min(best or last, last, key=lambda candidate: candidate.flaws)
+        repeats += repeated
+        if (best and not best.doubts) or left == 0 or repeats == 2:
+            break
+        feedback, count = _feedback(last), 1
+        if repeated or (isinstance(last, Rejected) and last.failure.sqlstate == READ_ONLY):
+            # A small model copies the draft that it is shown.
+            messages = [*prompt[:-1], Message("user", f"Mind: {feedback}\n{prompt[-1].content}")]
         else:
-            outcome = failures.get(draft) or await trial.run(draft)
+            messages = retry_prompt(prompt, last.sql, feedback)
+            count = min(2, left) if best and left < job.options.max_retries else 1  # One retry did not settle a doubt.
+        left -= count
+        try:
+            completions = await sample(model, messages, [_WARM if repeats or count > 1 else 0.0] * count, job.trace)
+        except AskError:
+            if best is None or not best.is_fit:
+                raise
+            break
+    if best and best.is_fit:
+        doubt = " ".join(doubt.reason for doubt in best.doubts)
+        return Answer(best.passed.sql, "single", empty=best.passed.empty, doubt=doubt)
+    raise _gave_up(last, drafts)
+
+
+class _Judge:
+    """Weighs each distinct draft of one question once."""
+
+    def __init__(self, prompt: list[Message], job: Job, model: Model) -> None:
+        self.verdicts: dict[str, Candidate | Rejected] = {}
+        self._prompt = prompt
+        self._job = job
+        self._model = model
+        self._evidence = Evidence(job)
+        self._reviews: dict[str, Candidate] = {}
+
+    async def weigh(self, reply: Reply, text: str) -> Candidate | Rejected:
+        text = (reply.text if reply.kind == "sql" else text).encode(errors="replace").decode()
+        if text not in self.verdicts:
+            if reply.kind == "sql":
+                self.verdicts[text] = await self._try(reply.text)
+            else:
+                problem = reply.text if reply.kind == "failure" else "holds no query"
+                self.verdicts[text] = Rejected(
+                    text, Failure.of(DraftError(f"the model's reply {problem}", SYNTAX_ERROR))
+                )
+        return self.verdicts[text]
+
+    async def _try(self, draft: str) -> Candidate | Rejected:
+        job = self._job
+        sql, outcome, guessed, _ = await run_mended(draft, self._evidence)
         if isinstance(outcome, Passed):
-            return Answer(outcome.sql, "single", empty=outcome.empty)
-        if outcome.sqlstate == READ_ONLY and asks_to_write(trial.question.text, model_wrote=True):
+            doubts = await find_doubts(sql, self._evidence) if job.settings.checks == "on" else []
+            if guessed and outcome.empty and not doubts:  # Nothing bears the guess out.
+                doubts = [Doubt("The query finds no rows.", "Keep only the conditions of the question.")]
+            shaky = any(isinstance(earlier, Rejected) or earlier.shaky for earlier in self.verdicts.values())
+            return Candidate(sql, outcome, doubts, guessed or shaky)
+        if outcome.sqlstate == READ_ONLY and asks_to_write(job.trial.question.text, model_wrote=True):
             raise write_refused()
-        draft = draft.encode(errors="replace").decode()
-        if calls > job.options.max_retries:
-            raise AskError(
-                f"could not generate a valid query: {outcome.for_caller}",
-                outcome.sqlstate,
-                detail=f"The last of {calls} drafts was: {draft[:_DRAFT_LENGTH]}",
-                hint="Reword the question, or name the tables and columns that you mean.",
+        if outcome.sqlstate in ("42703", "42P01") and job.settings.mend == "on":
+            outcome = replace(outcome, for_model=f"{outcome.for_model} {advise(Query(sql, self._evidence))}".strip())
+        return Rejected(sql.encode(errors="replace").decode(), outcome)
+
+    async def reviewed(self, candidate: Candidate) -> Candidate:
+        settings, sql = self._job.settings, candidate.sql
+        if settings.probe == "off" and settings.checks == "on" and not candidate.doubts and sql not in self._reviews:
+            self._reviews[sql] = candidate._replace(
+                doubts=await review(self._prompt, sql, self._model, self._job.trace)
             )
-        failures[draft] = outcome
-        messages = retry_prompt(prompt, draft, outcome.for_model)
-        if repeated:  # The prompt alone did not move the model.
-            temperature = min(1.0, temperature + 0.4)
+        return self._reviews.get(sql, candidate)
+
+
+def _feedback(verdict: Candidate | Rejected) -> str:
+    if isinstance(verdict, Rejected):
+        return verdict.failure.for_model
+    said = " ".join(f"{doubt.reason} {doubt.advice}".strip() for doubt in verdict.doubts[:2])
+    offered = next((f"{said} Consider: {doubt.instead}" for doubt in verdict.doubts[:2] if doubt.instead), said)
+    return offered if len(offered) <= _FEEDBACK_LENGTH else said  # Half of a query must never be offered.
+
+
+def _gave_up(last: Candidate | Rejected, drafts: int) -> AskError:
+    detail = f"The last of {drafts} drafts was: {last.sql[:_DRAFT_LENGTH]}"
+    if isinstance(last, Rejected):
+        return AskError(
+            f"could not generate a valid query: {last.failure.for_caller}", last.failure.sqlstate, detail, _HINT
+        )
+    reasons = " ".join(doubt.reason for doubt in last.doubts)
+    return AskError(
+        "could not generate a query that fits the question", INVALID_PARAMETER, f"{reasons} {detail}", _HINT
+    )
 
 
 def _raise_if_refusal(reply: Reply) -> None:

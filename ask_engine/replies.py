@@ -25,6 +25,8 @@ _AT_LINE_START = re.compile(rf"(?:^|:|<sql>)[ \t]*(?={_QUERY}|(?:{_COMMAND.upper
 _IN_A_SENTENCE = re.compile(rf"`(?={_QUERY})([^`]*)|\b(?=SELECT|WITH)({_QUERY}.*)", re.DOTALL)
 _FENCE = re.compile(r"```(?:[\w-]*[ \t]*\r?\n|(?i:sql)\s)?(.*?)(?:```|\Z)", re.DOTALL)
 _MARK = re.compile(r"^[*#> \t]{0,6}(?:(CANNOT)\b|(REPLY|WRITE)\**[ \t\r]*(?:[:.]|$))[*:\s-]*(.*)", re.MULTILINE)
+# After a fenced answer and its explanation, a paragraph that offers another way or answers another question.
+_ALTERNATIVE = re.compile(r"\n\n(?=Alternatively\b|You can also\b|(?:However, i|I)f you (?:want|prefer)\b)")
 _THOUGHT_OPENS = re.compile(r"\s*<think(?:ing)?>")
 _THOUGHT_CLOSES = re.compile(r"</think(?:ing)?>")
 _SQL_WORDS = frozenset(word.split()[0].lower() for word in Postgres.Tokenizer.KEYWORDS) | {"nulls"}
@@ -46,6 +48,8 @@ def read_reply(content: str) -> Reply:
         return Reply("failure", "ends in its reasoning")
     if len(text) > MAX_LENGTH:
         return Reply("failure", "is too long")
+    if (aside := _ALTERNATIVE.search(text)) and text.count("```", 0, aside.start()) == 2:
+        text = text[: aside.start()]
     prose, statements = text, _statements(text)
     for statement in statements:
         prose = prose.replace(statement, "")

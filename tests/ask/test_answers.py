@@ -118,7 +118,7 @@ def test_column_names_are_unique_and_readable(analyst, model, sql, names):
 
 
 def test_a_failed_draft_goes_back_with_its_error(analyst, model):
-    question = model.question("SELECT city FROM orders", "SELECT status, total FROM orders GROUP BY 1", "SELECT 3 AS n")
+    question = model.question("SELECT city FROM notes", "SELECT status, total FROM orders GROUP BY 1", "SELECT 3 AS n")
     assert analyst.execute(f"ASK '{question}'").fetchall() == [(3,)]
     assert "customers.city" in model.prompt(question, 1)
     assert "must appear in the GROUP BY clause" in model.prompt(question, 2)
@@ -148,7 +148,7 @@ def test_each_retry_changes_the_prompt_or_the_sampling(analyst, model):
     error = error_of(analyst, f"ASK '{question}'")
     assert (error.sqlstate, "SELECT nope FROM orders" in error.message_detail) == ("42703", True)
     sent = [(str(request["messages"]), request["temperature"]) for request in model.requests(question)]
-    assert len(set(sent)) == len(sent) == 4
+    assert len(set(sent)) == len(sent) == 3  # A second repeat ends the retries.
 
 
 def test_a_connection_chooses_its_retries_and_hint(analyst, model):

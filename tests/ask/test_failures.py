@@ -58,11 +58,11 @@ def test_bad_input(client, sql, sqlstate):
     [
         ("CANNOT: No table holds shoe sizes.", "22023", 1),
         ("WRITE", "25006", 1),
-        ("DELETE FROM notes", "25006", 4),
-        ("SELECT pg_sleep(9)", "42501", 4),
-        ("SELECT id FROM nowhere", "42P01", 4),
-        ("SELECT total + placed FROM orders", "42883", 4),
-        ("I would rather not.", "42601", 4),
+        ("DELETE FROM notes", "25006", 3),
+        ("SELECT pg_sleep(9)", "42501", 3),
+        ("SELECT id FROM nowhere", "42P01", 3),
+        ("SELECT total + placed FROM orders", "42883", 3),
+        ("I would rather not.", "42601", 3),
         (Raw(401, {}), "58000", 1),
     ],
 )

@@ -1,0 +1,127 @@
+"""Joins that pair the wrong rows, or repeat them."""
+
+from itertools import permutations
+
+from sqlglot import exp
+
+from ask_engine.analysis.query import Query
+from ask_engine.analysis.routes import cell, cells, determined, equalities, is_mismatch, on, shortest
+from ask_engine.analysis.shapes import aggregates, clause_of, conditions, grouped_by, own, paired
+from ask_engine.checks.doubt import Doubt
+from ask_engine.guard.scopes import Source
+
+
+def _how_to_join(query: Query, left: Source, right: Source) -> str:
+    routes = shortest(query, [query.table(left).name], query.table(right).name.__eq__)
+    steps = [on(query, join, join.left.name, join.right.name) for join in routes[0]] if routes else []
+    return f"Join on {' and '.join(steps)}." if steps else ""
+
+
+async def circular_condition(query: Query) -> Doubt | None:
+    """A name in a subquery that silently stands for the very column that it is compared with."""
+    for node, left, right in paired(query.tree):
+        if (
+            (ours := query.ref(left))
+            and (theirs := query.ref(right))
+            and ours.source is theirs.source
+            and ours == theirs
+        ):
+            reason = f"The condition {node.sql('postgres')[:80]} compares {left.name} with itself."
+            inner = query.stored(right.parent_select)
+            outer = [
+                source for level in query.levels(right) for source in level if source.table and source not in inner
+            ]
+            advice = (
+                _how_to_join(query, outer[0], inner[0]) if inner and outer and outer[0].table in query.tables else ""
+            )
+            return Doubt(reason, advice or "Write each column with its table.", sure=True)
+    return None
+
+
+async def wrong_key(query: Query) -> Doubt | None:
+    for _, left, right in paired(query.tree):
+        if (ours := query.ref(left)) and (theirs := query.ref(right)) and is_mismatch(query, ours, theirs):
+            shown = " with ".join(f"{ref.table.name.name}.{ref.column.name}" for ref in (ours, theirs))
+            advice = _how_to_join(query, ours.source, theirs.source)
+            return Doubt(f"The query matches {shown}, which no key pairs.", advice)
+    return None
+
+
+async def cross_join(query: Query) -> Doubt | None:
+    for select in query.selects:
+        sources, joins = query.scopes.of(select), select.args.get("joins") or ()
+        if any(join.kind == "CROSS" for join in joins) or any(source.merged != () for source in sources):
+            continue
+        links = [
+            {owner.name for column in condition.find_all(exp.Column) for owner in query.owners(column)}
+            for condition in conditions(select)
+        ]
+        single = determined(query, select, ())
+        many = [source for source in query.stored(select) if not cells(source) <= single]
+        linked = {source.name for source in many[:1]}
+        for _ in links:
+            linked = linked.union(*(link for link in links if link & linked))
+        if apart := next((source for source in many if source.name not in linked), None):
+            first, second = (query.table(source).name.name for source in (many[0], apart))
+            reason = f"The query pairs every row of {first} with every row of {second}."
+            return Doubt(reason, _how_to_join(query, many[0], apart))
+    return None
+
+
+def _repeater(query: Query, select: exp.Select, source: Source) -> Source | None:
+    """A table that keys show to have many rows for one of the source's, within one group."""
+    fixed = determined(query, select, [*cells(source), *(cell(query, key) for key in grouped_by(select))])
+    for (name, column), other in equalities(query, select):
+        many = next((each for each in query.stored(select) if each.name == name), None)
+        if many and other in fixed and not cells(many) <= fixed:
+            table = query.table(many).name
+            profile = query.job.values.profiles.get(table, {}).get(column) if query.job.values else None
+            refers = any(join.refers and column in join.left_columns for join in query.joins(table))
+            if refers and not (profile and profile.unique):
+                return many
+    return None
+
+
+async def inflated_sum(query: Query) -> Doubt | None:
+    for select in query.selects:
+        calls = [(call, source) for call in aggregates(select) if (source := _summed(query, call))]
+        for call, source in calls:
+            if isinstance(call, exp.Sum) and (many := _repeater(query, select, source)):
+                return _inflated(query, call, source, many)
+        counts = [(call, source) for call, source in calls if isinstance(call, exp.Count)]
+        for (call, source), (_, other) in permutations(counts, 2):  # One count alone may be meant to count pairs.
+            if source != other and (many := _repeater(query, select, source)):
+                return _inflated(query, call, source, many)
+    return None
+
+
+def _summed(query: Query, call: exp.AggFunc) -> Source | None:
+    """The one stored table whose rows the aggregate adds up."""
+    refs = [
+        query.ref(column)
+        for column in own(call, exp.Column)
+        if column.find_ancestor(exp.Predicate, exp.AggFunc) is call
+    ]
+    sources = {ref and ref.source for ref in refs}
+    plain = not isinstance(call.this, exp.Distinct) and not isinstance(call.parent, exp.Filter)
+    source = sources.pop() if plain and len(sources) == 1 else None
+    return source if source in query.stored(call.parent_select) else None
+
+
+def _inflated(query: Query, call: exp.Expr, source: Source, many: Source) -> Doubt:
+    ours, theirs = query.table(source).name.name, query.table(many).name.name
+    reason = f"{call.sql('postgres')[:80]} counts a row of {ours} once for each of its rows in {theirs}."
+    return Doubt(reason, f"Do not join {theirs} there: use it in a subquery, or leave it out.")
+
+
+async def idle_join(query: Query) -> Doubt | None:
+    """A table that only repeats the rows that are counted or averaged."""
+    for select in query.selects:
+        for call in aggregates(select):
+            source = _summed(query, call) if isinstance(call, exp.Avg) else None
+            if not source or not (many := _repeater(query, select, source)):
+                continue
+            uses = [column for column in select.find_all(exp.Column) if query.owners(column) == [many]]
+            if len(uses) == 1 and clause_of(uses[0]) == "joins":
+                return _inflated(query, call, source, many)
+    return None

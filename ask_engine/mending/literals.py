@@ -1,0 +1,129 @@
+"""Strings that the compared column does not hold. A stored value is written out only if the question names it."""
+
+import re
+
+from sqlglot import exp
+
+from ask_engine.analysis.evidence import forms
+from ask_engine.analysis.query import Query, Ref
+from ask_engine.analysis.routes import preferred, shortest
+from ask_engine.analysis.shapes import compared, is_negated, strings
+from ask_engine.analysis.wording import stems
+from ask_engine.lexer import Edit, quote_literal
+from ask_engine.mending.columns import reach
+from ask_engine.mending.names import only
+from schema_sync.contents import StoredValue
+from schema_sync.words import value_key
+
+
+async def _is_absent(query: Query, ref: Ref, value: str) -> bool:
+    if ref.column.labels:
+        return ref.column.category == "E" and value not in ref.column.labels
+    if ref.column.category == "N":
+        return not re.fullmatch(r"[-+.\deE\s]+", value)
+    return ref.column.category == "S" and await query.evidence.holds(ref.table.name, ref.column.name, value) is False
+
+
+async def finds_none(query: Query, test: exp.Expr, ref: Ref, literals: list[exp.Expr]) -> bool:
+    """Whether the column surely holds none of the strings or patterns."""
+    if isinstance(test, exp.Like | exp.ILike):
+        condition = f"{query.quote(ref.column.name)} ILIKE {quote_literal(literals[0].name)}"
+        return await query.evidence.finds_in(ref.table.name, condition) is False
+    return all([await _is_absent(query, ref, literal.name) for literal in literals])
+
+
+async def _meant(query: Query, written: str) -> list[StoredValue]:
+    """The values of the question that the string stands for: in other letters, inflected, or cut short."""
+    key, named = value_key(written), await query.evidence.named_values()
+    inflected = query.bold or key in query.evidence.question.text  # With a capital it may be a name: Williams.
+    return (
+        [each for each in named if value_key(each.value) == key and _signs(each.value) == _signs(written)]
+        or [each for each in named if inflected and value_key(each.value) in forms(key) - {key}]
+        or [
+            each
+            for each in named
+            if query.bold and key and f" {key} " in f" {value_key(each.value)} " and key != value_key(each.value)
+        ]
+    )
+
+
+def _signs(text: str) -> list[str]:
+    """What tells "C" from "C++", and "A+" from "A-"."""
+    return re.findall(r"[+#<>]|-(?!\w)", text)
+
+
+async def stored_spelling(query: Query) -> list[Edit]:
+    for node, tested, others in compared(query.tree):
+        ref, literals = query.ref(tested), strings(others)
+        if ref is None or not literals or (is_negated(node) and not ref.column.labels):
+            continue
+        if isinstance(node, exp.Like) and ref.column.category == "S":
+            tests = [f"{query.quote(ref.column.name)} {word} {query.text(literals[0])}" for word in ("LIKE", "ILIKE")]
+            if [await query.evidence.finds_in(ref.table.name, test) for test in tests] == [False, True]:
+                return [query.put(node, f"{query.text(tested)} ILIKE {query.text(literals[0])}")]
+        if not isinstance(node, exp.EQ | exp.NEQ | exp.In) or ref.column.category == "N":
+            continue
+        absent = [literal for literal in literals if await _is_absent(query, ref, literal.name)]
+        edits = []
+        for literal in absent:
+            stored = [v.value for v in await _meant(query, literal.name) if v[:2] == (ref.table.name, ref.column.name)]
+            labels = [label for label in ref.column.labels if value_key(label) in forms(value_key(literal.name))]
+            # Spaces around a stored value are a fault of the data, of which a check tells the caller.
+            if (value := only(labels or stored)) and (query.bold or value == value.strip()):
+                edits.append(query.put(literal, quote_literal(value)))
+        if edits:
+            return edits
+        for literal in absent if ref.column.category == "S" and literals == others else ():
+            test = f"lower({query.quote(ref.column.name)}) = lower({query.text(literal)})"
+            if await query.evidence.finds_in(ref.table.name, test):  # That needs no index, and shows no stored value.
+                return [query.put(each, f"lower({query.text(each)})") for each in (tested, *literals)]
+    return []
+
+
+async def value_elsewhere(query: Query) -> list[Edit]:
+    """The question's value is in one other column: of this table, or of one that a key leads to."""
+    words = query.evidence.request
+    for node, tested, others in compared(query.tree):
+        ref, literals = query.ref(tested), strings(others)
+        if (
+            not isinstance(node, exp.EQ | exp.In | exp.Like | exp.ILike)
+            or not isinstance(tested, exp.Column)
+            or literals != others
+        ):
+            continue
+        if not (await finds_none(query, node, ref, literals) if ref else tested in query.missing):
+            continue
+        meant = [await _meant(query, literal.name) for literal in literals]
+        places = set.intersection(*({value[:2] for value in values} for values in meant))
+        if ref and (ref.table.name, ref.column.name) in places:
+            continue
+        joins = query.joins(ref.table.name) if ref else []
+        referred = {join.right for join in joins if join.refers and join.left_columns == (ref and ref.column.name,)}
+        if referred:  # A name in the place of its key.
+            places = {place for place in places if place[0] in referred}
+        elif ref and ref.column.category == "N" and words.names(tested.name):
+            places = {place for place in places if place[1] == ref.column.name}
+        elif words.spells(tested.name) or (not ref and words.stems.intersection(stems(tested.name))):
+            # The question itself may ask for that column. Then another does not answer it.
+            places = {place for place in places if words.names(place[1]) and not words.spells(tested.name)}
+        elif not words.is_english:
+            continue
+        if not referred and not query.bold:  # That no customer is called Georgia may be the answer.
+            continue
+        sources = query.stored(tested.parent_select)
+        near = {place for place in places if any(source.table == place[0] for source in sources)}
+        if not (place := only(near or places)):
+            continue
+        table, name = place
+        values = [only(value.value for value in values if value[:2] == place) for values in meant]
+        edits = [query.put(old, quote_literal(new)) for old, new in zip(literals, values, strict=True) if new]
+        if len(edits) < len(literals):
+            continue
+        if source := only(source for source in sources if source.table == table):
+            return [*edits, query.put(tested, query.quote(source.name, name))]
+        routes = shortest(query, [source.table for source in sources if source.table], table.__eq__)
+        if referred:
+            routes = [route for route in routes if route[0].left_columns == (tested.name.lower(),)] or routes
+        if (route := preferred(query, routes)) and (joining := reach(query, tested, route, name)):
+            return edits + joining
+    return []

@@ -1,0 +1,73 @@
+"""Several drafts for one question, which vote by their results."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ask_engine.checks import Doubt
+from ask_engine.errors import AskError
+from ask_engine.ports import Model
+from ask_engine.trace import Trace
+from ask_engine.trial import Job, Passed
+from ask_engine.values import Completion, Message
+
+
+class Candidate(NamedTuple):
+    """A draft that runs."""
+
+    sql: str  # As mended. The model may see this.
+    passed: Passed
+    doubts: Sequence[Doubt] = ()
+    shaky: bool = False  # It came by guesswork, or from a model that had already failed at this question.
+
+    @property
+    def is_fit(self) -> bool:
+        """Whether its rows are better than an error. One sign may be a false alarm; two hardly ever are."""
+        signs = self.shaky + any(doubt.soft for doubt in self.doubts) + sum(not doubt.soft for doubt in self.doubts)
+        return signs < 2 and not any(doubt.sure for doubt in self.doubts)
+
+    @property
+    def flaws(self) -> tuple[bool, int]:
+        return not self.is_fit, len(self.doubts)
+
+
+async def sample(
+    model: Model, messages: Sequence[Message], temperatures: Sequence[float], trace: Trace
+) -> list[Completion]:
+    """A request for each temperature, all at once. It fails only if they all do."""
+
+    async def request(temperature: float) -> Completion | AskError:
+        try:
+            with trace.step("draft") as step:
+                completion = await model.complete(messages, temperature)
+                step.detail, step.tokens = completion.text, completion.tokens
+        except AskError as error:
+            return error
+        return completion
+
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(request(temperature)) for temperature in temperatures]
+    results = [task.result() for task in tasks]
+    completions = [result for result in results if isinstance(result, Completion)]
+    errors = [result for result in results if isinstance(result, AskError)]
+    if errors and not completions:
+        raise errors[0]
+    return completions
+
+
+async def elect(candidates: Sequence[Candidate], job: Job) -> Candidate:
+    """The majority by result. Ties go to the less doubted, then to the earlier."""
+    fit = [candidate for candidate in candidates if candidate.is_fit] or candidates
+    texts = dict.fromkeys(candidate.passed.sql for candidate in fit)
+    if len(candidates) == 1:
+        return candidates[0]
+    with job.trace.step("vote") as step:
+        compares = job.runs and len(texts) > 1
+        results = {sql: (await job.trial.caller.digest(sql) if compares else None) or sql for sql in texts}
+        # Wrong drafts agree on finding nothing far more often than on any rows.
+        voters = [candidate for candidate in fit if not candidate.passed.empty or not candidate.doubts] or fit
+        votes = Counter(results[candidate.passed.sql] for candidate in voters)
+        winner = min(voters, key=lambda candidate: (-votes[results[candidate.passed.sql]], candidate.flaws))
+        step.detail = f"{votes[results[winner.passed.sql]]} of {len(candidates)} agree on: {winner.passed.sql}"
+    return winner
