@@ -1,11 +1,11 @@
 """Who may refer to whom in a whole catalog. It is updated by difference, and works out only what is asked for."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ask_engine.key_names import Key, Names
-from ask_engine.key_targets import MIN_ENDING, Directory, Rivals, Target, handles
+from ask_engine.key_names import MIN_ENDING, Key, Names
+from ask_engine.key_targets import Directory, Rivals, Target, handles
 from schema_sync.catalog import Catalog, TableName
 from schema_sync.contents import Profile, Profiles
 
@@ -42,7 +42,10 @@ class References:
         self._declaring: defaultdict[TableName, set[TableName]] = defaultdict(set)
         # A column and the handle that it matches end in the same letters, so those lead from a table to its referrers.
         self._by_ending: defaultdict[str, defaultdict[str, set[TableName]]] = defaultdict(lambda: defaultdict(set))
-        self._referrers: defaultdict[str, dict[str, dict[TableName, list[Reference]]]] = defaultdict(dict)
+        self._referrers: defaultdict[str, dict[str, dict[TableName, list[tuple[Names, Key]]]]] = defaultdict(dict)
+        # A column's candidates stand until a table changes that has a handle with one of the column's endings.
+        self._changes: Counter[str] = Counter()
+        self._resolved: defaultdict[TableName, dict[str, tuple[int, Reference]]] = defaultdict(dict)
 
     def update(self, catalog: Catalog) -> None:
         if catalog is self._catalog:
@@ -78,37 +81,43 @@ class References:
             ending = text[-MIN_ENDING:]
             everywhere = kind == "name" and self._directory.sole_schema(text)
             places |= {(ending, each) for each in (self._by_ending.get(ending, ()) if everywhere else [target.schema])}
-        return sorted({each for place in places for each in self._referrers_by(*place).get(target, ())})
+        found = (each for place in places for each in self._referrers_by(*place).get(target, ()))
+        return sorted({self._reference(*each) for each in found})
 
     def _reference(self, names: Names, key: Key) -> Reference:
-        declared = any(key.name in each.columns for each in names.table.foreign_keys)
-        return Reference(names.table.name, key.name, () if declared else self._directory.targets(names, key))
+        name, stamp = names.table.name, sum(self._changes[ending] for ending in key.endings)
+        known = self._resolved[name].get(key.name)
+        if known is None or known[0] != stamp:
+            declared = any(key.name in each.columns for each in names.table.foreign_keys)
+            candidates = () if declared else self._directory.targets(names, key)
+            known = self._resolved[name][key.name] = stamp, Reference(name, key.name, candidates)
+        return known[1]
 
-    def _referrers_by(self, ending: str, schema: str) -> dict[TableName, list[Reference]]:
+    def _referrers_by(self, ending: str, schema: str) -> dict[TableName, list[tuple[Names, Key]]]:
         if schema not in self._referrers[ending]:
             found = defaultdict(list)
             for table in self._by_ending[ending].get(schema, ()):
                 names = self._names[table]
-                for reference in [self._reference(names, key) for key in names.keys if ending in _endings(key)]:
-                    for target in {rival.table for rivals in reference.candidates for rival in rivals}:
-                        found[target].append(reference)
+                for key in (key for key in names.keys if ending in key.endings):
+                    for rivals in self._reference(names, key).candidates:
+                        for rival in rivals:
+                            found[rival.table].append((names, key))
             self._referrers[ending][schema] = found
         return self._referrers[ending][schema]
 
     def _lists(self, names: Names) -> Iterator[set[TableName]]:
         """The sets in which a table is listed."""
         yield from (self._declaring[key.target] for key in names.table.foreign_keys)
-        yield from (self._by_ending[ending][names.table.name.schema] for key in names.keys for ending in _endings(key))
+        yield from (self._by_ending[ending][names.table.name.schema] for key in names.keys for ending in key.endings)
 
     def _forget(self, names: Names) -> None:
-        if self._referrers:
-            endings = [text[-MIN_ENDING:] for _, text in handles(names)]
-            for ending in (*endings, *(ending for key in names.keys for ending in _endings(key))):
+        self._resolved.pop(names.table.name, None)
+        if self._resolved or self._referrers:
+            for ending in {text[-MIN_ENDING:] for _, text in handles(names)}:
+                self._changes[ending] += 1
                 self._referrers.pop(ending, None)
-
-
-def _endings(key: Key) -> list[str]:
-    return ["".join(stem[-MIN_ENDING:])[-MIN_ENDING:] for stem, _ in key.readings if stem]
+            for ending in {ending for key in names.keys for ending in key.endings}:
+                self._referrers[ending].pop(names.table.name.schema, None)
 
 
 def _apart(one: Profile, other: Profile) -> bool:
