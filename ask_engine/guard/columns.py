@@ -47,7 +47,7 @@ def _named(qualifier: str, sources: list[Source]) -> list[Source]:
 
 
 def _require_readable(name: str, owner: Source, policy: Policy) -> None:
-    if owner.table is None:
+    if owner.table is None or name in owner.hidden:
         return
     readable = policy.readable.tables[owner.table]
     stored = policy.catalog.tables[owner.table].columns[owner.columns.index(name)]
