@@ -29,7 +29,9 @@ prepare.add_argument("--fresh", action="store_true", help="copy again, even if t
 evaluate = commands.add_parser("run", allow_abbrev=False, help="run pgask eval on a set; other flags are passed on")
 evaluate.add_argument("set", choices=SETS)
 evaluate.add_argument("--lake", action="store_true", help="ask in the lake, not in each question's own database")
-evaluate.add_argument("--sample", action="store_true", help="take only the questions that have a recorded draft")
+evaluate.add_argument(
+    "--sample", action="store_true", help="take the questions with a recorded draft, or else every third"
+)
 evaluate.add_argument("--model-url")
 evaluate.add_argument("--model")
 stand_in = evaluate.add_mutually_exclusive_group()

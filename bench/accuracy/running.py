@@ -26,10 +26,13 @@ Line = dict[str, Any]
 def run(cluster: Cluster, arguments: Namespace, flags: list[str]) -> int:
     questions = _read(arguments.data / "questions" / f"{arguments.set}.jsonl")
     replies = {}
-    if arguments.sample or arguments.replay:
-        drafts = {line["id"]: line["reply"] for line in _read(arguments.data / "drafts" / f"{arguments.set}.jsonl")}
+    recorded = arguments.data / "drafts" / f"{arguments.set}.jsonl"
+    if arguments.replay or (arguments.sample and recorded.exists()):
+        drafts = {line["id"]: line["reply"] for line in _read(recorded)}
         questions = [line for line in questions if line["id"] in drafts]
         replies = {line["question"]: drafts[line["id"]] for line in questions}
+    elif arguments.sample:
+        questions = questions[::3]
     with ExitStack() as running:
         url, name = arguments.model_url, arguments.model
         if arguments.replay:

@@ -12,6 +12,7 @@ from psycopg import sql
 from psycopg.errors import Diagnostic
 
 from ask_engine.errors import CANCELED, INVALID_PARAMETER, READ_ONLY
+from ask_engine.lexer import tokenize
 from pgask.evaluation.errors import GoldError, NotAskedError
 from pgask.evaluation.questions import Case
 from pgask.evaluation.reads import Names
@@ -21,6 +22,7 @@ from pgask.evaluation.rows import Row, TooLargeError, comparing_cursor, fetch, s
 _ANNOUNCEMENT = re.compile(r"pgask \((\w+)\): (.*)", re.DOTALL)
 # Connections, conflicts, resources, locks, an operator's intervention, and the model.
 _NOT_THE_QUESTION = ("08", "40", "53", "55", "57", "58")
+_QUERY_STARTS = ("select", "with", "values", "table", "(")
 _CHARACTERS_PER_TOKEN = 4
 
 
@@ -44,10 +46,10 @@ class Asker:
         for name, value in {**options, "pin": "off", "learn": "off"}.items():
             self._set(f"ask.{name}", value)
         self._set("client_min_messages", "notice")
-        self._set("statement_timeout", f"{rules.query_timeout}s")
         self._names = Names.of(connection)
         [(self._path,)] = connection.execute("SELECT pg_catalog.current_schemas(false)::text[]")
         self._show("CONTEXT", "warm up")  # Waits for the index, which no question's time should include.
+        self._set("statement_timeout", str(round(rules.query_timeout * 1000)))
 
     def evaluate(self, case: Case) -> Result:
         try:
@@ -82,8 +84,10 @@ class Asker:
                 result.outcome, result.detail = "refused", f"reply: {rows[0][0] if rows else ''}"
             elif any(same_rows(gold, rows, ordered=case.ordered) for gold in golds):
                 result.outcome = "right"
+            elif case.ordered and any(same_rows(gold, rows, ordered=False) for gold in golds):
+                result.detail = "it gives the gold's rows in another order"
             elif golds:
-                result.detail = f"it gives {_shape(rows)}, and the gold {_shape(golds[0])}"
+                result.detail = f"rows × columns: it gives {_shape(rows)}, and the gold {_shape(golds[0])}"
         except TooLargeError as error:
             result.detail = str(error)
         except psycopg.Error as error:
@@ -97,6 +101,8 @@ class Asker:
         return result
 
     def _run_gold(self, gold: str, db: str) -> list[Row]:
+        if not (first := next(tokenize(gold), None)) or first.key not in _QUERY_STARTS:
+            raise GoldError("the gold is not a query: it must start with SELECT, WITH, VALUES or TABLE")
         try:
             with self._connection.transaction(force_rollback=True):
                 self._connection.execute("SET TRANSACTION READ ONLY")
@@ -108,7 +114,7 @@ class Asker:
         except psycopg.Error as error:
             if self._connection.closed:
                 raise
-            raise GoldError(f"the gold failed: {_describe(error) if error.sqlstate else 'it is no query'}") from None
+            raise GoldError(f"the gold failed: {_describe(error)}") from None
 
     def _link(self, case: Case, needs: list[set[str]], result: Result) -> Linking:
         started = time.monotonic()
@@ -166,4 +172,4 @@ def _describe(error: psycopg.Error) -> str:
 
 
 def _shape(rows: list[Row]) -> str:
-    return f"{len(rows)} × {len(rows[0])} values" if rows else "no rows"
+    return f"{len(rows)} × {len(rows[0])}" if rows else "none"

@@ -1,5 +1,6 @@
 """The flags of `pgask eval`, and its course from the question file to the report."""
 
+import json
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -56,9 +57,11 @@ def evaluate(
                 variants = make_variants(settings, compare or [], baselines=baselines, private=not proxy)
             except EvalError as error:
                 fail(str(error), 2)
+            if unused := sorted({name for case in cases for name in case.model_extra or ()}):
+                typer.echo(f"These fields of the questions are not used: {json.dumps(unused)[1:-1]}.", err=True)
             target: RunningProxy | PrivateProxies
             if proxy:
-                target = RunningProxy(proxy)
+                target = RunningProxy(proxy, settings.model)
                 _warn_of_unused(settings)
             else:
                 _require_model_names([] if linking_only else variants)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
 
 from pgask.evaluation.errors import EvalError
 
@@ -15,12 +15,14 @@ _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 class Reads(BaseModel):
     """What one gold query names, as `table` and `table.column`, with or without the schema."""
 
+    model_config = ConfigDict(extra="forbid")
+
     tables: list[_Text] = []
     columns: list[_Text] = []
 
 
 class Case(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True, extra="allow")
 
     id: str
     question: _Text = Field(max_length=4000)
@@ -31,15 +33,6 @@ class Case(BaseModel):
     ordered: bool = False
     tie_at_limit: bool = False
     reads: list[Reads] = []
-
-    @model_validator(mode="before")
-    @classmethod
-    def _any_case_and_null(cls, given: dict[str, Any]) -> dict[str, Any]:
-        """Exports write null or "" for an empty cell, and a key that went unnoticed would change the score."""
-        fields = {name.strip().lower(): value for name, value in given.items()}
-        return {
-            name: value for name, value in fields.items() if value not in (None, "") or name in ("question", "gold")
-        }
 
     @field_validator("gold", mode="before")
     @classmethod
@@ -88,7 +81,7 @@ def pick(cases: list[Case], ids: Sequence[str], categories: Sequence[str], limit
 def _parse(line: str, number: int) -> Case:
     form = 'write one object a line, such as {"question": "How many orders?", "gold": "SELECT count(*) FROM orders"}'
     try:
-        given = json.loads(line, object_pairs_hook=_without_repeats)
+        given = json.loads(line, object_pairs_hook=_fields)
     except json.JSONDecodeError as error:
         raise ValueError(
             f"it is not JSON ({error.msg.removesuffix(' at')} at column {error.pos + 1}); {form}"
@@ -97,20 +90,19 @@ def _parse(line: str, number: int) -> Case:
         given = None
     if not isinstance(given, dict):
         raise ValueError(form)
-    if given.get("id") in (None, ""):
-        given = {"id": number} | {name: value for name, value in given.items() if name != "id"}
     try:
-        return Case.model_validate(given)
+        return Case.model_validate({"id": number} | given)
     except ValidationError as error:
         problem = error.errors()[0]
         name, reason = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
         raise ValueError(f'"{name}" is missing' if problem["type"] == "missing" else f'"{name}": {reason}') from None
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    seen: set[str] = set()
-    for name, _ in pairs:
-        if name in seen:
-            raise ValueError(f'"{name}" is given twice; several gold queries go in one list')
-        seen.add(name)
-    return dict(pairs)
+def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    fields: dict[str, Any] = {}
+    for written, value in pairs:
+        if (name := written.strip().lower()) in fields:
+            raise ValueError(f"{json.dumps(name)} is given twice")
+        fields[name] = value
+    # Exports write null or "" for an empty cell.
+    return {name: value for name, value in fields.items() if value not in (None, "") or name in ("question", "gold")}

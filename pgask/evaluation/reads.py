@@ -13,7 +13,7 @@ from sqlglot.optimizer.scope import Scope, traverse_scope
 from sqlglot.schema import MappingSchema
 
 from pgask.evaluation.errors import GoldError
-from pgask.evaluation.questions import Case, Reads
+from pgask.evaluation.questions import Case
 
 _COLUMNS = """
     SELECT nspname::text, relname::text, array_agg(attname::text ORDER BY attnum)
@@ -38,9 +38,9 @@ class Names:
         return cls(tables, table_of)
 
     def needs(self, case: Case, path: Sequence[str]) -> list[set[str]]:
-        """For each gold, the full names that it reads. None is given for one that cannot be parsed."""
+        """For each gold, the full names that it reads. One that cannot be parsed is passed over."""
         if case.reads:
-            return [{self._resolve(name, path) for name in _all(reads)} for reads in case.reads]
+            return [{self._resolve(name, path) for name in reads.tables + reads.columns} for reads in case.reads]
         return [names for gold in case.gold if (names := self._derive(gold, path)) is not None]
 
     def missing(self, needs: list[set[str]], columns: Iterable[str]) -> list[str]:
@@ -73,10 +73,6 @@ class Names:
         names = {f"{table.db}.{table.name}" for scope in scopes for table in _tables(scope)}
         names |= {_full_name(column, scope) for scope in scopes for column in scope.columns}
         return {name for name in names if name in self.table_of} if scopes else None
-
-
-def _all(reads: Reads) -> list[str]:
-    return [*reads.tables, *reads.columns]
 
 
 def _tables(scope: Scope) -> list[exp.Table]:

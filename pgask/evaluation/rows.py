@@ -2,11 +2,12 @@
 
 import math
 import re
-from collections.abc import Hashable, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import closing
 from decimal import Decimal
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import psycopg
 from psycopg.abc import Buffer
@@ -77,43 +78,54 @@ def fetch(cursor: psycopg.Cursor[Row], statement: str, max_rows: int) -> list[Ro
 
 def same_rows(gold: Sequence[Row], answer: Sequence[Row], *, ordered: bool) -> bool:
     """Whether some of the answer's columns, in some order, give the gold's rows. Duplicate rows do not count."""
-    if not gold or not answer:
-        return not gold and not answer
-    wanted, given = list(zip(*gold, strict=True)), list(zip(*answer, strict=True))
-    # Integers on both sides are counts and keys, where a sixth digit matters.
-    forms = [[(column, _rounded(column), _is_whole(column)) for column in side] for side in (wanted, given)]
-    choices = []
-    for exact, rounded, whole in forms[0]:
-        pairs = ((n, exact, a) if whole and w else (n, rounded, r) for n, (a, r, w) in enumerate(forms[1]))
-        choices.append([pair for pair in pairs if set(pair[1]) == set(pair[2])])
-    choices.sort(key=len)
+    if not (gold and answer and gold[0]):
+        return bool(gold) == bool(answer)
+    # Identical columns are one choice that can be made several times.
+    copies = Counter(zip(*answer, strict=True))
+    given, spare = [_Column.of(values) for values in copies], list(copies.values())
+    wanted = map(_Column.of, zip(*gold, strict=True))
+    choices = sorted((list(_pairings(column, given)) for column in wanted), key=len)
 
     # Depth first. Rows that agree on the columns mapped so far share a class, and the two sides' classes must agree.
-    def options(depth: int, used: frozenset[int]) -> list[tuple[int, Row, Row]]:
-        return list({given[each[0]]: each for each in choices[depth] if each[0] not in used}.values())
-
-    steps = 0
-    stack = [(options(0, frozenset()), frozenset[int](), [0] * len(gold), [0] * len(answer))] if choices else []
+    steps, stack = 0, [(iter(choices[0]), list[int](), [0] * len(gold), [0] * len(answer))]
     while stack:
         remaining, used, gold_classes, answer_classes = stack[-1]
-        if not remaining:
+        if not (choice := next((each for each in remaining if used.count(each[0]) < spare[each[0]]), None)):
             stack.pop()
             continue
-        if (steps := steps + len(gold) + len(answer) + len(given)) > _MAX_STEPS:
+        if (steps := steps + len(gold) + len(answer) + len(given) * len(stack)) > _MAX_STEPS:
             raise TooLargeError("it has too many look-alike columns to match with the gold's")
-        number, gold_column, answer_column = remaining.pop(0)
+        number, gold_column, answer_column = choice
         classes: dict[tuple[int, Hashable], int] = {}
         left = [classes.setdefault(key, len(classes)) for key in zip(gold_classes, gold_column, strict=True)]
         right = [classes.get(key, -1) for key in zip(answer_classes, answer_column, strict=True)]
         if (list(dict.fromkeys(right)) if ordered else sorted(set(right))) == list(range(len(classes))):
             if len(stack) == len(choices):
                 return True
-            stack.append((options(len(stack), used | {number}), used | {number}, left, right))
-    return not choices
+            stack.append((iter(choices[len(stack)]), [*used, number], left, right))
+    return False
 
 
-def _is_whole(column: Row) -> bool:
-    return not any(isinstance(value, float) for value in column)
+class _Column(NamedTuple):
+    exact: Row | None  # Integers on both sides are counts and keys, where a sixth digit matters.
+    rounded: Row
+    distinct: frozenset[Hashable]
+
+    @classmethod
+    def of(cls, values: Row) -> "_Column":
+        rounded = _rounded(values)
+        return cls(None if any(isinstance(value, float) for value in values) else values, rounded, frozenset(rounded))
+
+
+def _pairings(gold: _Column, given: Sequence[_Column]) -> Iterator[tuple[int, Row, Row]]:
+    """The answer's columns that hold this one's values, each with the forms in which the two are compared."""
+    for number, column in enumerate(given):
+        if column.distinct == gold.distinct:
+            yield (
+                (number, gold.exact, column.exact)
+                if gold.exact and column.exact
+                else (number, gold.rounded, column.rounded)
+            )
 
 
 def _rounded(column: Row) -> Row:

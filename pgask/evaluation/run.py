@@ -5,7 +5,7 @@ import json
 import sys
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import astuple
 from importlib.metadata import version
 
@@ -54,7 +54,7 @@ class Run:
 
     def _ask_the_rest(self, variant: Variant, results: dict[str, Result], journal: Journal) -> None:
         _say(f"{variant.label}: starting")
-        # Which model is behind the local runtime, or behind a running proxy, shows only now.
+        # Which model the local runtime serves shows only once it has started.
         model = "none" if self._rules.linking_only else self._target.model_name(variant)
         for name in [name for name, result in results.items() if result.model != model]:
             del results[name]
@@ -64,7 +64,7 @@ class Run:
             askers = {}
             for name, url in running.enter_context(self._target.logins(variant, names)).items():
                 try:
-                    askers[name] = Asker(running.enter_context(connect(url)), variant.options, self._rules)
+                    askers[name] = Asker(running.enter_context(closing(connect(url))), variant.options, self._rules)
                 except (NotAskedError, psycopg.Error) as error:
                     raise EvalError(f'could not ask in database "{name}": {error}') from None
             failures, started = 0, time.monotonic()
@@ -87,7 +87,9 @@ class Run:
     def _key(self, case: Case, variant: Variant) -> str:
         settings = variant.settings.model_dump(mode="json", include=set(COMPARABLE) - _IMMATERIAL)
         place = self._target.place(self._databases[case.id])
-        return _digest([version("pgask"), case.model_dump(), settings, place, astuple(self._rules)])
+        return _digest(
+            [version("pgask"), case.model_dump(include=set(Case.model_fields)), settings, place, astuple(self._rules)]
+        )
 
 
 def _digest(parts: object) -> str:

@@ -44,17 +44,18 @@ def database_of(case: Case, names: Sequence[str], *, db_is_schema: bool, any_nam
 
 
 class RunningProxy:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, model: str | None) -> None:
         self._url = url
+        self._model = model or "the proxy's own"
+        with connect(url) as connection, suppress(psycopg.Error):  # It takes the role ask_admin.
+            for (name,) in connection.execute("SELECT value FROM ask.status WHERE name = 'model'"):
+                self._model = name
 
     def place(self, database: str) -> list[object]:
-        return _place(self._url, database)
+        return [*_place(self._url, database), self._model]
 
     def model_name(self, variant: Variant) -> str:
-        with connect(self._url) as connection, suppress(psycopg.Error):  # It takes the role ask_admin.
-            for (name,) in connection.execute("SELECT value FROM ask.status WHERE name = 'model'"):
-                return str(name)
-        return variant.settings.model or "the proxy's own"
+        return self._model
 
     @contextmanager
     def logins(self, variant: Variant, databases: Sequence[str]) -> Iterator[dict[str, str]]:
@@ -69,7 +70,6 @@ class PrivateProxies:
         self._services = {database_name(url): url for url in settings.database}
         self._login = login
         self._log = make_folder(settings.home / "eval") / f"proxy-{os.getpid()}.log"
-        running.push(lambda failure, *_: None if failure else self._log.unlink(missing_ok=True))
         self._needs_model = needs_model
         self._local: dict[Path | None, tuple[str, str]] = {}
 
@@ -86,7 +86,11 @@ class PrivateProxies:
         environment["PGASK_MODEL_URL"], environment["PGASK_MODEL"] = self._model(variant.settings)
         with ExitStack() as running:
             port = start_proxy(running, environment, self._log)
-            yield {name: make_conninfo(host=LOOPBACK, port=port, **self._credentials(name)) for name in databases}
+            try:
+                yield {name: make_conninfo(host=LOOPBACK, port=port, **self._credentials(name)) for name in databases}
+            except EvalError as error:
+                raise EvalError(f'{error}\nThe proxy\'s log is in "{self._log}".') from None
+        self._log.unlink()
 
     def check_logins(self, databases: Sequence[str]) -> None:
         for name in databases:

@@ -34,7 +34,7 @@ def make_variants(base: Settings, compare: Sequence[str], *, baselines: bool, pr
     """The settings as given come first. Only a private proxy can vary what a connection cannot."""
     variants = [Variant("as given", base)]
     # Logins, keys and the query of a URL stay out of reports.
-    wanted = [(re.sub(r"(?<=://)[^/]*@|(?<=\S)\?[^,]*=[^,]*", "", text), text) for text in dict.fromkeys(compare)]
+    wanted = [(re.sub(r"://(?:[^/]*@)?([^?,]*)[^,]*", r"://\1", text), text) for text in dict.fromkeys(compare)]
     for label, text in [*wanted, *(_BASELINES.items() if baselines else ())]:
         changes = _parse(text, label)
         if not private and (fixed := changes.keys() - Options.model_fields.keys()):
