@@ -5,10 +5,12 @@ question to the model.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import dropwhile
 
 from ask_engine.linking.periods import bounds
 from ask_engine.linking.picks import Field, Pick, is_grain
-from ask_engine.linking.roles import KEY_WORDS, is_date, is_key, is_own_time, is_year
+from ask_engine.linking.pieces import keys_of
+from ask_engine.linking.roles import KEY_WORDS, is_date, is_key, is_own_time, is_view, is_year, labels_of
 from ask_engine.linking.sets import ColumnSet, wants_column
 from ask_engine.linking.sketch import counts_rows, holder_of, is_aggregated
 from ask_engine.linking.slots import Slot
@@ -43,6 +45,10 @@ def _every_word_placed(found: ColumnSet, field: Field) -> Iterator[str]:
             yield f'cannot place "{slot.text or " ".join(literal.text for literal in slot.literals)}"'
         elif slot.role == "subject" and pick and pick.column:
             yield f'cannot tell what to do with "{slot.text}"'
+    named = {pick.table.name for _, pick in found.placed if pick.column is None}
+    for table in found.tables:
+        if table not in named and table in field.tables and is_view(field.tables[table]):
+            yield f'view "{table.name}" may leave rows out or repeat them'
 
 
 def _types_suit(found: ColumnSet, field: Field) -> Iterator[str]:
@@ -85,7 +91,17 @@ def _one_meaning(found: ColumnSet, field: Field) -> Iterator[str]:
         hit = field.evidence.columns[table.name].get(column.name)
         if slot.literals and not (hit and hit.spells(slot.terms)) and _has_sibling(slot, pick):
             yield f'the question does not choose between "{column.name}" and its like'
-        for other in entities - {table.name}:  # "The names of employees" are not those of their departments.
+        if pick.values and not (hit and hit.spells(slot.terms)) and _is_label(field, table.name, column.name):
+            places = (
+                value
+                for literal in slot.literals
+                for key in keys_of(literal.text)
+                for value in field.values.get(key, ())
+            )
+            if any(value.table != table.name and _is_label(field, *value[:2]) for value in places):
+                yield f'"{slot.literals[0].text}" is the name of several things'
+        # "The names of employees" are not those of their departments.
+        for other in entities - {table.name} if _owner(found, slot) != table.name else ():
             if any(hit.match(slot.terms) > 0.5 for hit in field.evidence.columns[other].values()):
                 yield f'"{slot.text}" may belong to "{other.name}"'
     shown = [(slot.function, *pick[:2]) for slot, pick in found.placed if slot.role in ("show", "aggregate")]
@@ -94,13 +110,24 @@ def _one_meaning(found: ColumnSet, field: Field) -> Iterator[str]:
         yield "two phrases fall on one column"
 
 
+def _is_label(field: Field, table: TableName, column: str) -> bool:
+    return any(label.name == column for label in labels_of(field.tables[table]))
+
+
+def _owner(found: ColumnSet, slot: Slot) -> TableName | None:
+    """The table of "the names and ages of singers"."""
+    after = dropwhile(lambda placed: placed[0] is not slot, found.placed)
+    following, pick = next(dropwhile(lambda placed: placed[0].role == "show" and placed[1].column, after), (slot, None))
+    return pick.table.name if pick and not pick.column and following.role in ("subject", "group") else None
+
+
 def _has_sibling(slot: Slot, pick: Pick) -> bool:
     """As billing_city has in shipping_city: that a value is stored in only one of them does not say which is meant."""
     table, column = pick.table, pick.column
     others = [other for other in table.columns if column and other is not column and other.category == column.category]
     if column is None or slot.role == "time":
         return any(is_own_time(table, other) and (is_date(other) or is_year(other)) for other in others)
-    return any(other.name[-4:] == column.name[-4:] for other in others)
+    return column not in labels_of(table) and any(other.name[-4:] == column.name[-4:] for other in others)
 
 
 def _plain_joins(found: ColumnSet, field: Field) -> Iterator[str]:
@@ -143,14 +170,14 @@ def _whole_question(found: ColumnSet, field: Field) -> Iterator[str]:
         yield "nothing is asked for"
     if len(orders) > 1 or any(not pick and not slot.function and len(shown) != 1 for slot, pick in orders):
         yield "the order is unclear"
-    if orders and (sums or on_groups) and not any(slot.role == "order" for slot in on_groups):
-        yield "the order is by no group"
-    if groups and (not sums or any(slot.limit is not None for slot, _ in orders)):
+    each_row = not on_groups and len(found.tables) == 1 and not any(pick and pick.column for _, pick in groups)
+    if groups and (not (sums or each_row) or any(slot.limit is not None for slot, _ in orders)):
         yield "it is unclear what each group should show"
     if sums and not groups and (shown or on_groups):
         yield "it is unclear what to group by"
     keys = [pick for _, pick in groups if pick] or ([holder[1]] if holder and on_groups else [])
-    for _, pick in shown if sums or on_groups else ():
+    plain = shown + [(slot, pick) for slot, pick in orders if not is_aggregated(slot, pick)]
+    for _, pick in plain if sums or on_groups else ():
         if not any(pick and key.table is pick.table and key.column in (None, pick.column) for key in keys):
             yield "a column is outside the groups"
     if any(key.column is None and not (key.table.primary_key and found.joins) for key in keys):

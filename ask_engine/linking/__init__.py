@@ -30,6 +30,7 @@ from schema_sync.contents import StoredValue
 from schema_sync.embedders import Vector
 from schema_sync.words import value_key
 
+_FEW = 200
 _PHRASES = 9
 _MOST_SLOTS = 24
 _TOP_K = 60
@@ -80,7 +81,7 @@ class Linker:
         readable, routes, settings = view.catalog.tables, Routes(listing.graph), self._settings
         tokens, hinted = tokens_of(question), tokens_of(hint)
         keys = possible_values(tokens) | possible_values(hinted)
-        values = view.readable_values(await self._values.find(keys))
+        values = view.readable_values(await self._values.find(keys, readable if len(readable) < _FEW else None))
         vectors = await self._index.embed([question])
         many = len(readable) > shortlist.LONGEST
         nearest = await self._index.nearest_tables(vectors, readable, shortlist.NEAREST) if many else []
@@ -91,6 +92,8 @@ class Linker:
         tables = {name: readable[name] for name in running.choose(nearest)}
         columns = [(table, column) for table in tables.values() for column in table.columns]
         evidence = Evidence(wording.likes, tables.values(), self.lexicon)
+        if len(readable) >= _FEW:  # A common value is in more places than that search returns.
+            values = view.readable_values(await self._values.find(keys, tables))
         stored = _by_key([*(value for value in values if value.table in tables), *_labels(columns)], keys)
         slots = read_slots(cut(tokens, stored, evidence))
         slots = slots if len(slots) <= _MOST_SLOTS else [*slots[:_MOST_SLOTS], Slot("unplaced")]

@@ -13,7 +13,7 @@ from schema_sync.catalog import TableName
 _WORDS, _MEANING = 0.3, 0.4
 _USUAL = 0.15  # Keys, labels and dates are needed more often than they are named.
 _COMMENT = -0.25  # A comment costs as much as several more columns.
-_HOPELESS = -0.75  # What lies this far behind the best is not worth its tokens.
+_HOPELESS = -0.6  # A table that lies this far behind the best is not worth its tokens.
 _LEADING_SETS = 3
 
 
@@ -39,8 +39,8 @@ def choose_context(
         context.add(found.columns, f"set {number}")
     context.explain(sets[0].columns if sets else ())
     for item in items:
-        if item.priority < items[0].priority + _HOPELESS:
-            break
+        if field.likelihoods[item.column[0]] + _COMMENT * item.comment < _HOPELESS:
+            continue
         if item.comment:
             context.explain([item.column])
         else:

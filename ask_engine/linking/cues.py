@@ -30,10 +30,12 @@ _PLAIN = {
     Cue("Q", ">="): "or more|or higher|or above|or later|or greater",
     Cue("Q", "<="): "or less|or fewer|or lower|or below|or earlier",
     Cue("B"): "between",
-    Cue("G"): "each|per|for each|in each|of each|from each|by each|with each|for every|grouped by|broken down by"
+    Cue(
+        "G"
+    ): "each|per|for each|in each|of each|from each|by each|with each|for every|of every|grouped by|broken down by"
     "|每个|每一个|每种|每位|各个|每|各",
     Cue("b"): "by|按照|按",
-    Cue("S"): "ordered by|sorted by|order by|sort by|ranked by|in order of|in the order of|sorted|ordered in|排序",
+    Cue("S"): "ordered by|sorted by|order by|sort by|ranked by|in order of|in the order of|sorted|ordered|排序",
     Cue("R", "DESC"): "descending|descending order|desc|decreasing order|from high to low|from highest to lowest"
     "|reverse alphabetical order|降序",
     Cue("R", "ASC"): "ascending|ascending order|asc|increasing order|from low to high|from lowest to highest"
@@ -43,14 +45,16 @@ _PLAIN = {
     Cue("U"): "distinct|different|unique|不同的|不同",
     Cue("&"): "and|,|和|与|及|、|，",
     Cue("|"): "or|或者|或",
-    Cue("L"): "of|for|in|from|on|at|among|across|during|的|在|中",
+    Cue(
+        "L"
+    ): "of|for|in|from|on|at|among|across|during|belong to|belongs to|belonging to|located in|corresponding to|的|在|中",
     Cue("H"): "with|has|have|had|having|whose|where|有",
     Cue("="): "=|equals|equal to|exactly|of exactly",
     Cue("n"): "named|called|titled",
     Cue("."): ".|?|!|;|。|？|！|；",
     # Says nothing.
     Cue(""): "the|a|an|all|is|are|was|were|there|do|does|did|me|us|our|please|that|who|their|its|'s|'|either|in total"
-    "|do we have|we have|exist|in the database|on record|corresponding|respective|-|:|是|为|了|请|所有|我们|吗|个",
+    "|do we have|we have|exist|listed|in the database|on record|corresponding|respective|-|:|是|为|了|请|所有|我们|吗|个",
     # Says something that no slot can hold.
     Cue("?"): "not|no|n't|never|without|except|but|nor|neither|other than|other|than|both|any|only|also|same|every|some"
     "|to|as|if|when|how|why|whom|while|then|so|such|can|could|would|should|will|be|been|being|it|they|them|this|these"
@@ -79,6 +83,7 @@ for _comparative, _superlatives, _operator, _quantity in _ADJECTIVES:
     for _superlative in _superlatives.split("|"):
         CUES[_superlative] = Cue("X", "DESC" if _operator == ">" else "ASC", _quantity)
 
+CUES["aged"] = Cue("K", "=", "age")
 IMPLIED = ("name", *dict.fromkeys(quantity for *_, quantity in _ADJECTIVES))
 NUMBERS = {
     word: str(number)

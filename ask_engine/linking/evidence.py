@@ -8,6 +8,9 @@ from ask_engine.linking.lexicon import Lexicon, Likes, Name, letters
 from ask_engine.linking.terms import SAME, Likeness, stem
 from schema_sync.catalog import Table, TableName
 
+_UNITS = frozenset(
+    {"thousand", "million", "usd", "eur", "cent", "kg", "gram", "km", "cm", "mm", "ms", "second", "minute"}
+)
 _IN_COMMENT = 0.55
 _IN_NAME = 0.6  # The least strength at which a word counts as part of a name.
 _ON_TABLE = 0.9  # A word of the table's name, where a column is being described.
@@ -19,9 +22,8 @@ class Hit:
     strengths: dict[str, float] = field(default_factory=dict)
     said: dict[str, int] = field(default_factory=dict)  # The letters of the name that each term accounts for.
 
-    def share(self, terms: Iterable[str]) -> float:
+    def share(self, terms: Iterable[str], said: int = 0) -> float:
         """How much of the name these terms say."""
-        said = 0
         for term in terms:
             said |= self.said.get(term, 0)
         return self.name.share(said)
@@ -34,11 +36,16 @@ class Hit:
         held = sum(max(self.strengths.get(term, 0), _ON_TABLE * around.get(term, 0)) for term in terms)
         return held / len(terms) * (0.65 + 0.35 * self.share(terms))
 
-    def spells(self, terms: Sequence[str], table: "Hit | None" = None) -> bool:
-        """Whether the terms are the whole name, and any others are words of the table's."""
+    def spells(self, terms: Sequence[str], table: "Hit | None" = None, *, without_unit: bool = False) -> bool:
+        """Whether the terms are the whole name, and any others are words of the table's.
+
+        The unit of weight_kg may go unsaid where no number is compared with the column.
+        """
         own = [term for term in terms if self.strengths.get(term, 0) >= SAME]
         rest = [term for term in terms if term not in own]
-        return self.share(own) == 1 and all(table and table.strengths.get(term, 0) >= SAME for term in rest)
+        unit, place = self.name.words[-1] if self.name.words else ("", 0)
+        said = self.share(own, letters(place, place + len(unit)) if own and without_unit and unit in _UNITS else 0)
+        return said == 1 and all(table and table.strengths.get(term, 0) >= SAME for term in rest)
 
 
 class Evidence:

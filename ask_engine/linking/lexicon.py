@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from ask_engine.linking.roles import is_view
 from ask_engine.linking.terms import Likeness, Vocabulary, stem, terms
 from ask_engine.visibility import View
 from schema_sync.catalog import Catalog, Table, TableName
@@ -65,10 +66,11 @@ def _entry(table: Table) -> Entry:
     names = [column.name for column in columns]
     # As the "c_" of c_name, c_phone and c_address.
     prefix = sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*names, strict=False)))
-    prefix = prefix if len(names) > 2 and 1 < prefix < min(map(len, names), default=0) - 1 else 0
+    if len(names) < 3 or prefix > min(map(len, names)) - 2 or not (prefix > 3 or names[0][:prefix].endswith("_")):
+        prefix = 0
     own = frozenset(terms(table.name.name))
     return Entry(
-        _name(table.name.name, table.comment or table.description, _PADDING),
+        _name(table.name.name, table.comment or table.description, frozenset() if is_view(table) else _PADDING),
         {column.name: _name(column.name[prefix:], column.comment, own) for column in columns},
     )
 

@@ -11,13 +11,14 @@ from ask_engine.linking.evidence import Evidence
 from ask_engine.linking.lexicon import Floats
 from ask_engine.linking.periods import GRAINS, bounds
 from ask_engine.linking.pieces import Piece, keys_of
-from ask_engine.linking.roles import KEY_WORDS, is_date, is_key, is_own_time, is_year
+from ask_engine.linking.roles import KEY_WORDS, is_date, is_key, is_own_time, is_view, is_year
 from ask_engine.linking.routes import Routes
 from ask_engine.linking.slots import Slot
 from schema_sync.catalog import Column, Table, TableName
 from schema_sync.contents import StoredValue
 
 _WORDS, _MEANING = 0.7, 0.6  # Together about 1 for a sure match, since few cosines pass 0.6.
+_EXACT = 0.15
 _HOLDS_VALUE = 0.8
 _LIKELIHOOD = 0.4
 
@@ -74,7 +75,7 @@ class Field:
         words, owner = slot.terms, self.evidence.tables[table.name]
         hit = self.evidence.columns[table.name].get(column.name)
         worded = hit.match(words, owner) if hit and words else 0.0
-        exact = bool(hit and words and hit.spells(words, owner))
+        exact = bool(hit and words and hit.spells(words, owner, without_unit=not slot.literals))
         if stored:  # The words beside a value may name its table, as in "paid orders".
             worded = max(worded, 0.9 * owner.match(words) if words else 0) + _HOLDS_VALUE / _WORDS
             exact = exact or not words or owner.spells(words)
@@ -83,6 +84,7 @@ class Field:
             worded = 0.8 if exact else 0.5 * (is_date(column) or is_year(column))
         exact = exact and all(literal in stored for literal in slot.literals if literal.kind == "V")
         match = _WORDS * worded + _MEANING * cosine + _LIKELIHOOD * self.likelihoods[table.name]
+        match += _EXACT * (exact - is_view(table))
         values = tuple(dict.fromkeys(value for values in stored.values() for value in values))
         return Pick(table, column, match, self._fit(slot, table, column), exact, values)
 
@@ -93,7 +95,8 @@ class Field:
             start += len(own)
             cosine = float(own.max() + own.mean()) / 2
             match = _WORDS * hit.match(slot.terms) + _MEANING * cosine + _LIKELIHOOD * self.likelihoods[name]
-            yield Pick(table, None, match, fit, hit.spells(slot.terms))
+            exact = hit.spells(slot.terms)
+            yield Pick(table, None, match + _EXACT * exact, fit, exact)
 
     def refers(self, table: Table, column: Column) -> bool:
         joins = (join for joins in self.routes.neighbours(table.name).values() for join in joins)
@@ -114,7 +117,9 @@ class Field:
             dated = is_date(column) and slot.function not in ("sum", "avg")
             dated &= all(bounds(literal.text) for literal in slot.literals)
             return 0.3 if key else 1.0 if number or dated else 0.7
-        return 0.4 if key else 0.8 if slot.role == "subject" else 1.0
+        return (
+            0.4 if key else 0.7 if not named and self.refers(table, column) else 0.8 if slot.role == "subject" else 1.0
+        )
 
 
 def is_grain(slot: Slot) -> bool:

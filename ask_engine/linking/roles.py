@@ -1,10 +1,14 @@
-"""What a column is for, as far as its name, type and keys tell."""
+"""What a table or column is for, as far as its name, type and keys tell."""
 
 from ask_engine.linking.terms import terms
 from schema_sync.catalog import Column, Table
 
 KEY_WORDS = frozenset({"id", "code", "key", "identifier"})
 _TIME_WORDS = frozenset({"date", "time", "timestamp", "datetime", "at", "on", "year", "created", "creation"})
+
+
+def is_view(table: Table) -> bool:
+    return table.kind.endswith("view")
 
 
 def is_date(column: Column) -> bool:
@@ -30,7 +34,7 @@ def labels_of(table: Table) -> list[Column]:
     own = terms(table.name.name)
     texts = {"".join(terms(column.name)): column for column in table.columns if column.category == "S"}
     prefixes = ("", "".join(own), *own, "full")
-    for name in (*(prefix + word for word in ("name", "title") for prefix in prefixes), *prefixes[1:-1]):
-        if name in texts:
-            return [texts[name]]
-    return [column for name, column in texts.items() if name.endswith("name")][:3]
+    choices = [[prefix + "name"] for prefix in prefixes] + [["firstname", "lastname"]]
+    choices += [[name] for name in (*(prefix + "title" for prefix in prefixes), *prefixes[1:-1])]
+    names = next((names for names in choices if set(names) <= texts.keys()), None)
+    return [texts[name] for name in names or [name for name in texts if name.endswith("name")][:3]]

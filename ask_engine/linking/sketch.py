@@ -8,7 +8,7 @@ from ask_engine.linking.roles import is_date, labels_of
 from ask_engine.linking.sets import ColumnSet
 from ask_engine.linking.slots import Slot
 from ask_engine.listing import Listing
-from schema_sync.catalog import Table, TableName
+from schema_sync.catalog import TableName
 
 
 def counts_rows(slot: Slot, pick: Pick | None) -> bool:
@@ -43,7 +43,7 @@ class Sketch:
         named = {pick.table.name for _, pick in shown if pick.column}
         # "Which singer is the oldest? Give the name" shows only the name.
         shown = [(s, p) for s, p in shown if p.column or s.role == "group" or p.table.name not in named]
-        outputs = [each for slot, pick in shown for each in self._outputs(slot, pick)]
+        outputs = [each for slot, pick in shown for each in self._outputs(slot, pick, grouped)]
         keys = list(outputs)
         for _, pick in filter(None, [*shown, holder_of(found)]):
             keys += [] if pick.column else [self._name(pick.table.name, name) for name in pick.table.primary_key]
@@ -71,9 +71,13 @@ class Sketch:
         name = quote_name(column, self._listing.catalog.keywords)
         return f"{self._listing.table_name(table)}.{name}" if self._found.joins else name
 
-    def _outputs(self, slot: Slot, pick: Pick) -> list[str]:
+    def _outputs(self, slot: Slot, pick: Pick, grouped: bool) -> list[str]:
+        table = pick.table
+        if pick.column is None and not grouped:
+            return [f"{self._listing.table_name(table.name)}.*" if self._found.joins else "*"]
         if pick.column is None:
-            return [self._name(pick.table.name, name) for name in _known_by(pick.table)]
+            names = (*table.primary_key, *(column.name for column in labels_of(table)))
+            return [self._name(table.name, name) for name in names or [table.columns[0].name]]
         name = self._name(pick.table.name, pick.column.name)
         return [f"date_trunc('{slot.terms[0]}', {name})::date" if is_grain(slot) and is_date(pick.column) else name]
 
@@ -115,9 +119,3 @@ class Sketch:
                 if slot.limit is not None:
                     limit = f" LIMIT {slot.limit}" if slot.limit else " FETCH FIRST 1 ROW WITH TIES"
         return ", ".join(terms or dict.fromkeys(otherwise)) + limit
-
-
-def _known_by(table: Table) -> list[str]:
-    """Its key and label; all of its columns if it has no label."""
-    labels = [column.name for column in labels_of(table)]
-    return [*table.primary_key, *labels] if labels else [column.name for column in table.columns]

@@ -79,7 +79,7 @@ def _sort(found: _Found) -> Iterator[Slot]:
 def _best(found: _Found) -> Iterator[Slot]:
     """ "With the highest price", "top 5 products by price", "the three oldest singers", "the most common city"."""
     cue = found.one("x")
-    if (found.all("n") and found.limit is None) or (cue.implies and found.all("p")):
+    if (found.all("n") and found.limit is None) or (found.all("p") and cue.implies not in ("", "length", "date")):
         yield Slot("unplaced", found.text("all"))
     if found.text("s"):
         yield Slot("subject" if found.all("l") else "show", found.text("s"))
@@ -134,17 +134,17 @@ _TEXTS = r"(?P<v>V(?:(?:&V)*&?\|V)*)"
 Rule = tuple[str, str, Callable[[_Found], Iterator[Slot]]]
 # Where the rule applies (in a list of things to show, after it, or in either), its pattern, and its slots.
 _RULES: list[Rule] = [
-    ("either", "(?P<all>(?:S?L?R[Lb]|L?S|L?RS)(?P<f>[CA])?(?P<p>[PW])(?:&?L?R)?)", _sort),
+    ("either", "(?P<all>(?:S?L?R[Lb]|SR|L?S|L?RS)(?P<f>[CA])?(?P<p>[PW])(?:&?L?R)?)", _sort),
     ("either", "(?P<all>b(?P<f>[CA])?(?P<p>[PW])&?L?R)", _sort),
     ("either", "(?P<all>S?L?R)", _sort),
     ("either", "(?P<all>(?P<l>L)?(?P<x>T)(?P<n>N)(?P<s>[PW])b(?P<f>[CA])?(?P<p>[PW]))", _best),
     ("either", "(?P<all>(?P<l>L)?T?(?P<n>N)(?P<s>[PW])O?H(?P<x>X)(?P<f>[CA])?(?P<p>[PW]))", _best),
-    ("either", "(?P<all>O?H(?:T?(?P<n>N))?(?P<x>X)(?P<f>[CA])?(?P<p>[PW]))", _best),
+    ("either", "(?P<all>O?H(?:T?(?P<n>N))?(?P<x>[XY])(?P<f>[CA])?(?P<p>[PW]))", _best),
     ("either", "(?P<all>(?P<l>L)?(?:T?(?P<n>N))?(?P<x>[YM])(?P<s>[PW]))", _best),
     ("either", "C(?P<u>U)?(?P<v>V*)(?P<s>P(?=P))?" + _ONE, _count),
     ("head", "(?P<a>[AX](?:&*[AX])*)L?" + _ONE, _aggregates),
     ("either", "(?P<all>(?P<x>[XY])(?P<f>[CA])?(?P<p>[PW])?)", _loose),
-    ("either", "L?[Gb]U?" + _ONE, _plain("group")),
+    ("either", "(?:L?[Gb]U?|LU)" + _ONE, _plain("group")),
     ("head", f"(?P<shown>{_ONE})(?P<k>J)(?P<v>N)", _condition),
     ("either", f"{_ONE}?(?P<k>J)(?P<v>N)", _condition),
     ("tail", rf"{_ONE}L?(?P<v>{_NUMBER})(?P<k>Q)", _condition),
@@ -161,6 +161,7 @@ _RULES: list[Rule] = [
     ("head", "(?P<u>U)?" + _ONE, _plain("show")),
     ("tail", _ONE, _plain("subject")),
 ]
+_ANOTHER_LIST = re.compile("&[AX]?P(?:&P)*L[PW]")  # As in "titles of songs and names of singers".
 _COMPILED = [(place, re.compile(pattern), build) for place, pattern, build in _RULES]
 
 
@@ -174,6 +175,8 @@ def read_slots(pieces: Sequence[Piece]) -> list[Slot]:
         match, build = next(((match, build) for match, build in matches if match), (None, None))
         if match and build:
             new = list(build(_Found(match, pieces)))
+            if place == "tail" and kinds[position - 1] == "&" and new[0].role == "subject":
+                new.insert(0, Slot("unplaced", pieces[position - 1].text))  # "Cities of customers and employees".
             position = match.end()
             leads = new[-1].role == "group" and all(slot.role == "group" for slot in slots)  # "For each city, ..."
             more = kinds[position : position + 1] == "&" or kinds[position - 1] == "V" or new[-1].role == "subject"
@@ -184,6 +187,7 @@ def read_slots(pieces: Sequence[Piece]) -> list[Slot]:
         if kind not in "OLH&.":
             slots.append(Slot("unplaced", pieces[position].text))
         opens = kind in "O." and not (pieces[position].text.lower() == "which" and slots and kinds[position - 1] != ".")
+        opens |= _ANOTHER_LIST.match(kinds, position) is not None
         place = "head" if opens else "tail" if kind in "LH" and slots else place
         position += 1
     return [replace(slot, text=slot.text.lower()) for slot in slots]

@@ -13,8 +13,14 @@ SAME = 0.9  # From this strength on, two words are one and the same.
 
 _IRREGULAR = {"people": "person", "children": "child", "men": "man", "women": "woman", "ids": "id", "movies": "movie"}
 _ENDING = re.compile(r"(?<=\w{3})(?:ation|ment|ing|ion|ure|ate|ed|al|e|y)$")
-_SHORT_FORMS = {"number": ("no", "nr", "num"), "identifier": ("id",), "transaction": ("tx", "txn"), "date": ("dt",)}
+_SHORT_FORMS = {
+    "number": ("no", "nr", "num"),
+    "identifier": ("id",),
+    "transaction": ("tx", "txn"),
+    "quantity": ("qty",),
+}
 _AFFIXES = frozenset({"id", "no", "is", "has", "num", "name", "code", "date", "type", "count", "key", "year", "time"})
+_PREFIX = 3
 _SKELETON = re.compile(r"[a-z][^aeiou\d]{2,4}")
 
 
@@ -76,6 +82,10 @@ class Vocabulary:
         for word, start in self._holding(root[:4]) if len(root) > 1 else ():
             if likeness := self._inside(term, root, word, start, asked):
                 found[word] = max(likeness, found.get(word, likeness))
+        for short in _SHORT_FORMS.get(term, ()):  # Alone, or at the end of another word, as in orderno.
+            for word, start in self._holding(short + "\n"):
+                if not start or word[:start] in asked:
+                    found[word] = Likeness(SAME, start, len(word))
         return found
 
     def _shortened(self, term: str) -> Iterator[tuple[str, float]]:
@@ -85,7 +95,6 @@ class Vocabulary:
             letters = iter(term)
             if len(term) > len(word) + 1 and all(letter in letters for letter in word):
                 yield word, 0.55
-        yield from ((word, 0.85) for word in _SHORT_FORMS.get(term, ()) if word in self._words)
         if term in self._words:
             yield term, 1.0
 
@@ -110,6 +119,8 @@ class Vocabulary:
                 continue
             if is_word(word[:start]) and is_word(word[end:]) and (start or end < len(word)):
                 return Likeness(SAME if size == len(term) else 0.65, start, end)
+            if size == len(term) > 4 and 0 < start <= _PREFIX and end == len(word):  # As in tblcustomer.
+                return Likeness(0.85, 0, end)
             if size >= max(4, len(root)) and len(word) - size > 1 and len(word) > 7:
                 return Likeness(0.6 if size > 4 else 0.45, start, end)
         return None

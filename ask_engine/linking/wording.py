@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 
 from ask_engine.linking.cues import CUES, IMPLIED
 from ask_engine.linking.lexicon import Likes
+from ask_engine.linking.periods import bounds
 from ask_engine.linking.pieces import Piece, is_content
 from ask_engine.linking.terms import Likeness, Vocabulary, terms
 
@@ -28,6 +30,8 @@ def read_wording(question: Sequence[Piece], hint: Sequence[Piece], vocabulary: V
                 if len(weights) < _MOST_TERMS:
                     share = 1 if is_content(token) else _CUE if cue and cue.kind in ("A", "C", "X") else 0
                     weights[term] = max(weights.get(term, 0), weight * share)
+    if any(token.kind in ("N", "D") and bounds(token.text) for token in question):
+        weights |= {term: max(weights.get(term, 0), _CUE) for term in ("date", "year")}
     for term in IMPLIED:  # The slot of an adjective such as "older" looks for these.
         weights.setdefault(term, 0)
     likes = {
@@ -38,8 +42,8 @@ def read_wording(question: Sequence[Piece], hint: Sequence[Piece], vocabulary: V
     for size in (2, 3, 4):
         for span in zip(*(said[skip:] for skip in range(size)), strict=False):
             if (glued := "".join(span)) in vocabulary:  # "Zip code" for zipcode.
-                for term in span:
-                    likes[term][glued] = Likeness(1.0, 0, len(glued))
+                for term, end in zip(span, accumulate(map(len, span)), strict=True):
+                    likes[term][glued] = Likeness(1.0, end - len(term), end)
             initials = "".join(term[0] for term in span)
             if size > 2 and initials in vocabulary and all(weights[term] for term in (span[0], span[-1])):
                 for term in span:  # "Gross national product" for gnp.
