@@ -92,9 +92,14 @@ CREATE TABLE ask.index_state (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
     model text NOT NULL,
     fingerprint text,
-    indexed_at timestamptz
+    indexed_at timestamptz,
+    writing boolean NOT NULL DEFAULT false,
+    previous text,
+    named oid[]
 );
 COMMENT ON TABLE ask.index_state IS 'The model and catalog that the index reflects; no fingerprint while incomplete.';
+COMMENT ON COLUMN ask.index_state.writing IS 'A pass is changing the vectors, or was interrupted.';
+COMMENT ON COLUMN ask.index_state.named IS 'What a proxy that holds the previous fingerprint must read again, if known.';
 
 CREATE TABLE ask.column_profiles (
     schema_name text COLLATE "C",
@@ -144,7 +149,8 @@ CREATE FUNCTION ask.log_ddl() RETURNS event_trigger
 BEGIN
     IF tg_event = 'sql_drop' THEN
         INSERT INTO ask.change_log (command, class_id, object_id)
-        SELECT tg_tag, classid, objid FROM pg_event_trigger_dropped_objects() WHERE original AND NOT is_temporary;
+        SELECT tg_tag, classid, objid FROM pg_event_trigger_dropped_objects()
+        WHERE NOT is_temporary AND (original OR normal AND classid IN ('pg_class'::regclass, 'pg_type'::regclass));
     ELSIF tg_tag <> 'REFRESH MATERIALIZED VIEW' THEN
         INSERT INTO ask.change_log (command, class_id, object_id)
         SELECT DISTINCT tg_tag, classid, objid FROM pg_event_trigger_ddl_commands()
@@ -176,6 +182,7 @@ COMMENT ON FUNCTION ask.log_edit() IS 'Append to ask.change_log that one of our 
 
 CREATE TRIGGER log_edit AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON ask.descriptions
     EXECUTE FUNCTION ask.log_edit('DESCRIBE');
+ALTER TABLE ask.descriptions ENABLE ALWAYS TRIGGER log_edit;
 
 CREATE FUNCTION ask.trigger_stamp() RETURNS text LANGUAGE sql STABLE
     RETURN (
@@ -214,6 +221,7 @@ COMMENT ON TABLE ask.hidden_patterns IS 'The patterns of ask.hide. Read it throu
 
 CREATE TRIGGER log_edit AFTER INSERT OR UPDATE OR DELETE OR TRUNCATE ON ask.hidden_patterns
     EXECUTE FUNCTION ask.log_edit('HIDE');
+ALTER TABLE ask.hidden_patterns ENABLE ALWAYS TRIGGER log_edit;
 
 CREATE FUNCTION ask.is_hidden(schema_name text, table_name text, column_name text) RETURNS boolean
     LANGUAGE sql STABLE PARALLEL SAFE

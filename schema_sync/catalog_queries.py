@@ -1,130 +1,115 @@
-"""The queries behind a snapshot. They read pg_catalog itself, which shows every relation whatever our privileges."""
+"""The queries behind a snapshot. They read pg_catalog itself, which shows every relation whatever our privileges.
 
-_SCOPE = """
-    schemas AS (
-        SELECT oid, xmin, nspname FROM pg_catalog.pg_namespace
-        WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'ask')
+Those about tables take their oids as $1. The session's search path is pg_catalog alone.
+"""
+
+SCHEMAS = """
+    schemas AS NOT MATERIALIZED (
+        SELECT * FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname NOT IN ('information_schema', 'ask')
     ),
-    relations AS (
-        SELECT c.oid, s.nspname, c.relname, c.relkind, c.relowner, c.relacl, c.relrowsecurity
-        FROM pg_catalog.pg_class c JOIN schemas s ON s.oid = c.relnamespace
-        WHERE c.relkind IN ('r', 'v', 'm', 'f', 'p') AND NOT c.relispartition AND NOT EXISTS (
-            SELECT FROM pg_catalog.pg_depend d
-            WHERE d.classid = 'pg_catalog.pg_class'::pg_catalog.regclass AND d.objid = c.oid AND d.deptype = 'e'
-        )
+    commented_schemas AS (
+        SELECT s.oid, s.nspname, d.description AS comment
+        FROM schemas s JOIN pg_description d ON d.objoid = s.oid AND d.classoid = 'pg_namespace'::regclass
+        WHERE d.description <> 'standard public schema'
     )
 """
+NOT_OF_EXTENSION = """NOT EXISTS (
+    SELECT FROM pg_depend d WHERE d.classid = 'pg_class'::regclass AND d.objid = c.oid AND d.deptype = 'e'
+)"""
+_IS_TABLE = f"c.relkind IN ('r', 'v', 'm', 'f', 'p') AND NOT c.relispartition AND {NOT_OF_EXTENSION}"
 
-# A catalog row gets a new xmin whenever DDL changes it. Rows of pg_class are hashed by content instead, because
-# TRUNCATE and REFRESH rewrite them too.
-FINGERPRINT = f"""
-    WITH {_SCOPE},
-    foreign_keys AS (
-        SELECT oid, xmin, conrelid FROM pg_catalog.pg_constraint
-        WHERE contype = 'f' AND connamespace IN (SELECT oid FROM schemas)
-    ),
-    versions (object, part, version) AS (
-        SELECT oid, 0::pg_catalog.int8, xmin FROM schemas
-        UNION ALL
-        SELECT attrelid, attnum, xmin FROM pg_catalog.pg_attribute
-        WHERE attnum > 0 AND attrelid IN (SELECT oid FROM relations)
-        UNION ALL
-        SELECT objoid, objsubid, xmin FROM pg_catalog.pg_description WHERE objoid IN (SELECT oid FROM relations)
-        UNION ALL
-        SELECT indexrelid, 0, xmin FROM pg_catalog.pg_index
-        WHERE indisunique AND indrelid IN (SELECT oid FROM relations)
-        UNION ALL
-        SELECT oid, 0, xmin FROM foreign_keys
-        UNION ALL
-        SELECT inhrelid, 0, xmin FROM pg_catalog.pg_inherits WHERE inhrelid IN (SELECT conrelid FROM foreign_keys)
-        UNION ALL
-        SELECT oid, 0, xmin FROM pg_catalog.pg_type WHERE typrelid = 0 AND typnamespace IN (SELECT oid FROM schemas)
-        UNION ALL
-        SELECT e.oid, 0, e.xmin FROM pg_catalog.pg_enum e JOIN pg_catalog.pg_type t ON t.oid = e.enumtypid
-        WHERE t.typnamespace IN (SELECT oid FROM schemas)
-        UNION ALL
-        SELECT oid, 0, xmin FROM pg_catalog.pg_proc WHERE pronamespace NOT IN (
-            SELECT oid FROM pg_catalog.pg_namespace WHERE nspname ~ '^pg_temp_'
-        )
-    )
-    SELECT pg_catalog.concat(
-        (SELECT pg_catalog.sum(pg_catalog.hashtextextended(relations::pg_catalog.text, 0)) FROM relations),
-        '/',
-        (SELECT pg_catalog.sum(pg_catalog.hash_record_extended(versions, 0)) FROM versions)
-    )
-"""
 
-RELATIONS = f"""
-    WITH {_SCOPE}
-    SELECT r.oid, r.nspname, r.relname, r.relkind::pg_catalog.text, coalesce(d.description, '')
-    FROM relations r
-    LEFT JOIN pg_catalog.pg_description d
-        ON d.classoid = 'pg_catalog.pg_class'::pg_catalog.regclass AND d.objoid = r.oid AND d.objsubid = 0
-    ORDER BY r.nspname, r.relname
-"""
-
-COLUMNS = f"""
-    WITH RECURSIVE {_SCOPE},
-    domains (oid, base, modifier) AS (
-        SELECT oid, typbasetype, typtypmod FROM pg_catalog.pg_type WHERE typtype = 'd'
-        UNION ALL
-        SELECT d.oid, t.typbasetype, t.typtypmod
-        FROM domains d JOIN pg_catalog.pg_type t ON t.oid = d.base AND t.typtype = 'd'
-    ),
-    labels AS (
-        SELECT enumtypid, pg_catalog.array_agg(enumlabel::pg_catalog.text ORDER BY enumsortorder) AS labels
-        FROM pg_catalog.pg_enum GROUP BY enumtypid
-    )
-    SELECT a.attrelid, a.attname, pg_catalog.format_type(t.oid, coalesce(dom.modifier, a.atttypmod)),
-        t.typcategory::pg_catalog.text, a.attnotnull, coalesce(d.description, ''), l.labels
-    FROM relations r
-    JOIN pg_catalog.pg_attribute a ON a.attrelid = r.oid AND a.attnum > 0 AND NOT a.attisdropped
-    LEFT JOIN domains dom ON dom.oid = a.atttypid
-    JOIN pg_catalog.pg_type t ON t.oid = coalesce(dom.base, a.atttypid) AND t.typtype <> 'd'
-    LEFT JOIN labels l ON l.enumtypid = t.oid
-    LEFT JOIN pg_catalog.pg_description d
-        ON d.classoid = 'pg_catalog.pg_class'::pg_catalog.regclass AND d.objoid = r.oid AND d.objsubid = a.attnum
-    ORDER BY a.attrelid, a.attnum
-"""
+def _comment(relation: str, number: str) -> str:
+    return f"""coalesce((
+        SELECT description FROM pg_description
+        WHERE objoid = {relation} AND classoid = 'pg_class'::regclass AND objsubid = {number}
+    ), '')"""
 
 
 def _names(relation: str, numbers: str) -> str:
     return f"""ARRAY(
-        SELECT a.attname::pg_catalog.text FROM pg_catalog.unnest({numbers}) WITH ORDINALITY AS k (attnum, place)
-        JOIN pg_catalog.pg_attribute a ON a.attrelid = {relation} AND a.attnum = k.attnum ORDER BY k.place
+        SELECT (SELECT attname::text FROM pg_attribute WHERE attrelid = {relation} AND attnum = number)
+        FROM unnest({numbers}) AS number
     )"""
 
 
+# pg_partition_tree would wait for the locks of the partitions.
+RELATIONS = f"""
+    WITH {SCHEMAS}
+    SELECT c.oid, s.nspname, c.relname, c.relkind::text, {_comment("c.oid", "0")}, c.relrowsecurity,
+        hash_record_extended((s.nspowner, s.nspacl, c.relowner, c.relacl, ARRAY(
+            SELECT (attnum, attacl)::text FROM pg_attribute
+            WHERE attrelid = c.oid AND attacl IS NOT NULL ORDER BY attnum
+        )), 0),
+        CASE WHEN c.relkind = 'p' THEN ARRAY(
+            WITH RECURSIVE tree (oid) AS (
+                SELECT c.oid UNION ALL SELECT unnest(ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = oid))
+                FROM tree
+            )
+            TABLE tree
+        ) ELSE ARRAY[c.oid] END
+    FROM pg_class c JOIN schemas s ON s.oid = c.relnamespace
+    WHERE c.oid = ANY ($1::oid[]) AND {_IS_TABLE}
+"""
+
+# $2 holds the patterns of ask.hide.
+COLUMNS = f"""
+    SELECT a.attrelid, a.attname, a.atttypid, a.atttypmod, a.attnotnull, {_comment("a.attrelid", "a.attnum")},
+        s.nspname || '.' || c.relname || '.' || a.attname LIKE ANY ($2::text[])
+    FROM pg_class c JOIN pg_namespace s ON s.oid = c.relnamespace, LATERAL (
+        SELECT * FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum
+    ) AS a
+    WHERE c.oid = ANY ($1::oid[])
+    ORDER BY c.oid, a.attnum
+"""
+
+# For each type $1 with modifier $2: its base type's name, category and labels, and the objects that these come from.
+TYPES = """
+    WITH RECURSIVE reduced (given, given_modifier, base, modifier, passed) AS (
+        SELECT oid, modifier, oid, modifier, ARRAY[oid] FROM unnest($1::oid[], $2::int[]) AS given (oid, modifier)
+        UNION ALL
+        SELECT r.given, r.given_modifier, t.typbasetype, t.typtypmod, r.passed || t.typbasetype
+        FROM reduced r, LATERAL (SELECT * FROM pg_type WHERE oid = r.base AND typtype = 'd' OFFSET 0) AS t
+    )
+    SELECT r.given, r.given_modifier, format_type(t.oid, r.modifier), t.typcategory::text,
+        ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder),
+        r.passed || ARRAY[t.typrelid, t.typelem] || ARRAY(SELECT typrelid FROM pg_type WHERE oid = t.typelem)
+    FROM reduced r, LATERAL (SELECT * FROM pg_type WHERE oid = r.base AND typtype <> 'd' OFFSET 0) AS t
+"""
+
 # A unique index is a key with or without a constraint, unless it is partial or on an expression.
-UNIQUE_KEYS = f"""
-    SELECT i.indrelid, i.indisprimary, {_names("i.indrelid", "i.indkey[0:i.indnkeyatts - 1]")} AS names
-    FROM pg_catalog.pg_index i
-    WHERE i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL
+UNIQUE_INDEXES = f"""
+    SELECT i.indrelid, i.indexrelid, i.indisprimary, i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL,
+        {_names("i.indrelid", "i.indkey[0:i.indnkeyatts - 1]")} AS names
+    FROM pg_index i
+    WHERE i.indrelid = ANY ($1::oid[]) AND i.indisunique
     ORDER BY names
 """
 
-# A key that is declared on a partition counts for its root.
+# Here $1 holds the partitions too. A key that refers to a partition counts for its root, and one that refers to what
+# is not a user's table has no target.
 FOREIGN_KEYS = f"""
-    SELECT DISTINCT
-        coalesce(pg_catalog.pg_partition_root(c.conrelid)::pg_catalog.oid, c.conrelid),
-        {_names("c.conrelid", "c.conkey")},
-        coalesce(pg_catalog.pg_partition_root(c.confrelid)::pg_catalog.oid, c.confrelid),
-        {_names("c.confrelid", "c.confkey")}
-    FROM pg_catalog.pg_constraint c
-    WHERE c.contype = 'f' AND c.conparentid = 0
-    ORDER BY 1, 2, 3, 4
+    WITH {SCHEMAS}
+    SELECT k.conrelid, {_names("k.conrelid", "k.conkey")}, target.*, {_names("k.confrelid", "k.confkey")},
+        k.confrelid || ARRAY(SELECT relid::oid FROM pg_partition_ancestors(k.confrelid))
+    FROM pg_constraint k LEFT JOIN LATERAL (
+        SELECT s.nspname, c.relname FROM pg_class c JOIN schemas s ON s.oid = c.relnamespace
+        WHERE c.oid = coalesce(pg_partition_root(k.confrelid)::oid, k.confrelid) AND {_IS_TABLE} OFFSET 0
+    ) AS target ON true
+    WHERE k.conrelid = ANY ($1::oid[]) AND k.contype = 'f' AND k.conparentid = 0
 """
 
 FUNCTIONS = """
-    SELECT p.proname, pg_catalog.array_agg(DISTINCT n.nspname::pg_catalog.text),
-        pg_catalog.bool_or(n.nspname NOT IN ('pg_catalog', 'information_schema', 'ask') AND NOT EXISTS (
-            SELECT FROM pg_catalog.pg_depend d
-            WHERE d.classid = 'pg_catalog.pg_proc'::pg_catalog.regclass AND d.objid = p.oid AND d.deptype = 'e'
+    SELECT p.proname, array_agg(DISTINCT n.nspname::text),
+        bool_or(n.nspname NOT IN ('pg_catalog', 'information_schema', 'ask') AND NOT EXISTS (
+            SELECT FROM pg_depend d WHERE d.classid = 'pg_proc'::regclass AND d.objid = p.oid AND d.deptype = 'e'
         )),
-        pg_catalog.bool_or(1 BETWEEN p.pronargs - p.pronargdefaults AND p.pronargs)
-    FROM pg_catalog.pg_proc p JOIN pg_catalog.pg_namespace n ON n.oid = p.pronamespace
+        bool_or(1 BETWEEN p.pronargs - p.pronargdefaults AND p.pronargs)
+    FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
     WHERE n.nspname !~ '^pg_temp_'
     GROUP BY p.proname
 """
 
-KEYWORDS = "SELECT word FROM pg_catalog.pg_get_keywords() WHERE catcode <> 'U'"
+KEYWORDS = "SELECT word FROM pg_get_keywords() WHERE catcode <> 'U'"
+
+SCHEMA_COMMENTS = f"WITH {SCHEMAS} SELECT nspname, comment FROM commented_schemas"

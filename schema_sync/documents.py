@@ -1,10 +1,10 @@
 """The text that stands for each column in the index."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from schema_sync.catalog import Catalog
+from schema_sync.catalog import Table
 from schema_sync.words import split_words
 
 # A long comment would drown the names, and an endpoint refuses a text that is too long.
@@ -24,12 +24,14 @@ class Document(NamedTuple):
     digest: bytes
 
 
-def documents(catalog: Catalog) -> Iterator[Document]:
-    for (schema, name), table in catalog.tables.items():
-        table_words = split_words(name)  # Without the schema's, so that a schema per tenant shares its vectors.
+def documents(tables: Iterable[Table]) -> Iterator[Document]:
+    for table in tables:
+        table_words = split_words(table.name.name)  # Without the schema's, so that tenants share their vectors.
+        about = (table.comment or table.description)[:_TABLE_COMMENT_LENGTH]
         for column in table.columns:
+            if column.hidden:
+                continue
             heading = " ".join([*table_words, *split_words(column.name), f"({column.type})"])
-            parts = (heading, column.comment[:_COLUMN_COMMENT_LENGTH], table.comment[:_TABLE_COMMENT_LENGTH])
-            text = ". ".join(part for part in parts if part)
+            text = ". ".join(part for part in (heading, column.comment[:_COLUMN_COMMENT_LENGTH], about) if part)
             digest = hashlib.blake2b(text.encode(), digest_size=16).digest()
-            yield Document(ColumnKey(schema, name, column.name), text, digest)
+            yield Document(ColumnKey(*table.name, column.name), text, digest)

@@ -1,9 +1,11 @@
 """A database's catalog and column embeddings, kept current."""
 
 import asyncio
+import time
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from schema_sync.catalog import Catalog, Match, TableName
@@ -32,8 +34,12 @@ class SchemaIndex:
         self._embedder = embedder
         self._listener = Listener(url, settings.poll_interval, self._poll)
         self._listening: asyncio.Task[None] | None = None
-        self._passes = Coalescer(self._index)
-        self._fingerprints = Coalescer(self._reader.fingerprint)
+        self._passes = Coalescer(partial(self._index, whole=False))
+        self._whole_passes = Coalescer(partial(self._index, whole=True))
+        self._passing = asyncio.Lock()
+        self._versions = Coalescer(self._reader.version)
+        self._poll_interval = settings.poll_interval
+        self._next_poll = 0.0
         self._indexed: Indexed | None = None
         self._dimensions: int | None = None
         self._recent: OrderedDict[str, Vector] = OrderedDict()
@@ -53,14 +59,13 @@ class SchemaIndex:
         if self._listening is not None:
             self._listening.cancel()
             await asyncio.wait([self._listening])
-        await self._passes.close()
-        await self._fingerprints.close()
+        await asyncio.gather(self._passes.close(), self._whole_passes.close(), self._versions.close())
         self._reader.close()
         self._store.close()
 
     async def sync(self) -> SyncReport:
         """Compare the whole index with the catalog, and embed what differs."""
-        return (await self._passes.run()).report
+        return (await self._whole_passes.run()).report
 
     async def current(self) -> Catalog:
         """Return a snapshot that holds all DDL committed before the call, once its columns are embedded."""
@@ -72,7 +77,7 @@ class SchemaIndex:
             # Another proxy has consumed the log, or the triggers were off for a while.
             or (state.fingerprint, state.trigger_stamp) != (indexed.snapshot.fingerprint, indexed.trigger_stamp)
             or state.model != self._embedder.name
-            or (state.trigger_stamp is None and await self._fingerprints.run() != indexed.snapshot.fingerprint)
+            or (state.trigger_stamp is None and await self._versions.run() != indexed.snapshot.version)
         ):
             indexed = await self._passes.run()
         return indexed.snapshot.catalog
@@ -123,18 +128,18 @@ class SchemaIndex:
         return await search(self._embedder.name)
 
     async def _poll(self) -> None:
+        state, indexed = await self._store.state(), self._indexed
         # Another model's index is left alone here, or two idle proxies would rebuild it in turns for ever.
-        state = await self._store.state()
-        indexed = self._indexed
-        if (
-            indexed is None
-            or state.pending
-            or state.model is None
-            or await self._fingerprints.run() != indexed.snapshot.fingerprint
-        ):
-            await self._passes.run()
+        ours = state.model in (None, self._embedder.name)
+        if indexed is None or state.pending or (ours and state.fingerprint != indexed.snapshot.fingerprint):
+            indexed = await self._passes.run()
+        if time.monotonic() >= self._next_poll:  # Notifications come far more often than the whole catalog is hashed.
+            self._next_poll = time.monotonic() + self._poll_interval
+            if await self._versions.run() != indexed.snapshot.version:
+                await (self._passes if state.trigger_stamp is None else self._whole_passes).run()
 
-    async def _index(self) -> Indexed:
-        known = self._indexed.snapshot if self._indexed else None
-        self._indexed = await index_once(self._reader, self._store, self._embedder, known, self._dimensions)
-        return self._indexed
+    async def _index(self, whole: bool) -> Indexed:
+        async with self._passing, self._store.writer() as writer:
+            indexed = await index_once(self._reader, writer, self._embedder, self._indexed, self._dimensions, whole)
+            self._indexed = indexed
+        return indexed

@@ -2,15 +2,19 @@
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 import structlog
 
-from schema_sync.catalog import Catalog
+from schema_sync.catalog import Catalog, TableName
+from schema_sync.changes import HIDE, named_relations
 from schema_sync.documents import ColumnKey, Document, documents
 from schema_sync.embedders import Embedder
-from schema_sync.reader import CatalogReader, Snapshot
-from schema_sync.store import Store, Writer
+from schema_sync.reader import CatalogReader
+from schema_sync.snapshot import Snapshot
+from schema_sync.store import IndexState, Writer
+from schema_sync.vector_store import VectorStore
 
 log = structlog.get_logger()
 
@@ -21,7 +25,7 @@ BATCH_SIZE = 64
 class SyncReport:
     tables: int
     columns: int
-    embedded: int
+    embedded: int  # Distinct texts.
     removed: int
 
 
@@ -35,42 +39,82 @@ class Indexed:
 
 
 async def index_once(
-    reader: CatalogReader, store: Store, embedder: Embedder, known: Snapshot | None, dimensions: int | None
+    reader: CatalogReader, writer: Writer, embedder: Embedder, last: Indexed | None, dimensions: int | None, whole: bool
 ) -> Indexed:
-    """Cover all DDL that was committed before the call. `dimensions` is the size of the model's vectors, if known."""
-    async with store.writer() as writer:
-        # The log is read before the catalog, so no change is consumed that the snapshot does not hold.
-        state = await writer.state()
-        changes = await writer.logged_changes()
-        snapshot = await reader.read(known)
-        await writer.drop_other_models(embedder.name, dimensions)
-        embedded, removed = await _update_vectors(writer, embedder, snapshot.catalog)
-        tables = snapshot.catalog.tables.values()
-        report = SyncReport(len(tables), sum(len(table.columns) for table in tables), embedded, removed)
-        await writer.finish(embedder.name, snapshot.fingerprint, report.columns, changes)
+    """Cover all DDL that was committed before the call. `dimensions` is the size of the model's vectors, if known.
+
+    With `whole`, neither the log nor the stored vectors are trusted.
+    """
+    # The log is read before the catalog, so no change is consumed that the snapshot does not hold.
+    state, changes = await writer.state(), await writer.logged_changes()
+    # Hiding deletes vectors, which no snapshot shows if it is undone at once.
+    whole |= state.writing or state.model != embedder.name or any(change.command == HIDE for change in changes)
+    known = last.snapshot if last else None
+    inherited = None if whole else _inherited(last, state)
+    named: set[int] | None = None
+
+    async def suspects() -> set[int] | None:
+        nonlocal named
+        named = named_relations(await writer.logged_changes())
+        return None if named is None else named.union(inherited or ())
+
+    if inherited is None or named_relations(changes) is None:
+        snapshot = await reader.read(known, await writer.notes())
+    else:
+        snapshot = await reader.read(known, suspects=suspects)
+
+    embedded = removed = 0
+    if whole or known is None or snapshot.fingerprint != state.fingerprint:
+        # The vectors are those of the stored fingerprint, so only a snapshot that has it tells which are stale.
+        trusted = known if known and known.fingerprint == state.fingerprint and not whole else None
+        await writer.begin(embedder.name)
+        if trusted is None:
+            await writer.vectors.drop_other_models(embedder.name, dimensions)
+        names = snapshot.differing(trusted) if trusted else None
+        embedded, removed = await _update_vectors(writer.vectors, embedder, snapshot.catalog, names)
+        await writer.finish(snapshot.fingerprint, named or None, changes)
+    elif changes:
+        await writer.finish(snapshot.fingerprint, None, changes)
+    tables = snapshot.catalog.tables.values()
+    report = SyncReport(len(tables), sum(len(table.columns) for table in tables), embedded, removed)
     if embedded or removed:
         log.info("schema indexed", **vars(report))
     return Indexed(snapshot, state.trigger_stamp, report)
 
 
-async def _update_vectors(writer: Writer, embedder: Embedder, catalog: Catalog) -> tuple[int, int]:
-    changed, gone = await asyncio.to_thread(_compare, catalog, await writer.digests())
-    texts = defaultdict(list)
-    for document in changed:
-        texts[document.digest].append(document)
-    groups, embedded = list(texts.values()), 0
+def _inherited(last: Indexed | None, state: IndexState) -> Collection[int] | None:
+    """Return the relations of the log rows that other proxies consumed since our last pass, or None if unknown."""
+    if last is None or state.trigger_stamp is None or state.trigger_stamp != last.trigger_stamp:
+        return None
+    if state.fingerprint == last.snapshot.fingerprint:
+        return ()
+    return state.named if state.previous == last.snapshot.fingerprint else None
+
+
+async def _update_vectors(
+    store: VectorStore, embedder: Embedder, catalog: Catalog, names: Collection[TableName] | None
+) -> tuple[int, int]:
+    groups, gone = await asyncio.to_thread(_compare, catalog, names, await store.digests(names))
+    embedded = 0
     for start in range(0, len(groups), BATCH_SIZE):
         batch = [document for group in groups[start : start + BATCH_SIZE] for document in group]
-        reused = await writer.reuse(batch)
+        reused = await store.reuse(batch)
         if new := {document.digest: document.text for document in batch if document.digest not in reused}:
             vectors = await embedder.embed(list(new.values()))
-            await writer.put(embedder.name, batch, dict(zip(new, vectors, strict=True)))
+            await store.put(embedder.name, batch, dict(zip(new, vectors, strict=True)))
             embedded += len(new)
-    await writer.remove(gone)  # Last, so that a renamed schema keeps its vectors.
+    await store.remove(gone)  # Last, so that a renamed schema keeps its vectors.
     return embedded, len(gone)
 
 
-def _compare(catalog: Catalog, stored: dict[ColumnKey, bytes]) -> tuple[list[Document], set[ColumnKey]]:
-    wanted = list(documents(catalog))
-    changed = [document for document in wanted if stored.get(document.key) != document.digest]
-    return changed, stored.keys() - {document.key for document in wanted}
+def _compare(
+    catalog: Catalog, names: Collection[TableName] | None, stored: Mapping[ColumnKey, bytes]
+) -> tuple[list[list[Document]], set[ColumnKey]]:
+    """Return the columns to store, grouped by their text, and those to remove."""
+    tables = catalog.tables.values() if names is None else [catalog.tables[n] for n in names if n in catalog.tables]
+    groups, gone = defaultdict(list), set(stored)
+    for document in documents(tables):
+        gone.discard(document.key)
+        if stored.get(document.key) != document.digest:
+            groups[document.digest].append(document)
+    return list(groups.values()), gone

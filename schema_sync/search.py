@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from asyncpg import Record
+from asyncpg import DataError, Record
 
 from schema_sync.catalog import Match, TableName
 from schema_sync.connections import Database
@@ -16,11 +16,10 @@ Similarities = Mapping[TableName, Mapping[str, Sequence[float]]]
 _CHECKED = """
     SELECT found.* FROM ask.index_state s LEFT JOIN ({query}) AS found ON true
     WHERE s.model = $1 AND s.fingerprint IS NOT NULL
-        AND NOT EXISTS (SELECT FROM (SELECT dimensions FROM ask.column_index LIMIT 1) AS one WHERE dimensions <> $2)
 """
 # OFFSET keeps it to one look-up for each table, whatever the planner's statistics say.
 _OF_TABLES = """
-    SELECT t.*, c.* FROM unnest($3::text[], $4::text[]) AS t (schema_name, table_name), LATERAL (
+    SELECT t.*, c.* FROM unnest($2::text[], $3::text[]) AS t (schema_name, table_name), LATERAL (
         SELECT {outputs} FROM ask.column_index WHERE schema_name = t.schema_name AND table_name = t.table_name OFFSET 0
     ) AS c
 """
@@ -35,8 +34,8 @@ class Search:
         self._database = database
 
     async def columns(self, model: str, vector: Vector, tables: Collection[TableName], limit: int) -> list[Match]:
-        query = _OF_TABLES.format(outputs=f"column_name, {_similarities(1, 6)} AS similarity")
-        query += "ORDER BY similarity DESC, 1, 2, 3 LIMIT $5"
+        query = _OF_TABLES.format(outputs=f"column_name, {_similarities(1, 5)} AS similarity")
+        query += "ORDER BY similarity DESC, 1, 2, 3 LIMIT $4"
         rows = await self._fetch(query, model, [vector], *zip(*tables, strict=True), limit)
         matches = [Match(TableName(schema, table), column, similarity) for schema, table, column, similarity in rows]
         return sorted(matches, key=lambda match: (-match.similarity, match))
@@ -44,14 +43,14 @@ class Search:
     async def tables(
         self, model: str, vectors: Sequence[Vector], among: Collection[TableName], limit: int
     ) -> list[tuple[TableName, float]]:
-        query = _OF_TABLES.format(outputs=f"max(greatest({_similarities(len(vectors), 6)})) AS similarity")
-        query += "WHERE similarity IS NOT NULL ORDER BY similarity DESC, 1, 2 LIMIT $5"
+        query = _OF_TABLES.format(outputs=f"max(greatest({_similarities(len(vectors), 5)})) AS similarity")
+        query += "WHERE similarity IS NOT NULL ORDER BY similarity DESC, 1, 2 LIMIT $4"
         rows = await self._fetch(query, model, vectors, *zip(*among, strict=True), limit)
         found = [(TableName(schema, table), similarity) for schema, table, similarity in rows]
         return sorted(found, key=lambda each: (-each[1], each[0]))
 
     async def similarities(self, model: str, vectors: Sequence[Vector], tables: Collection[TableName]) -> Similarities:
-        query = _OF_TABLES.format(outputs=f"column_name, ARRAY[{_similarities(len(vectors), 5)}]")
+        query = _OF_TABLES.format(outputs=f"column_name, ARRAY[{_similarities(len(vectors), 4)}]")
         found: defaultdict[TableName, dict[str, Sequence[float]]] = defaultdict(dict)
         for schema, table, column, similarities in await self._fetch(query, model, vectors, *zip(*tables, strict=True)):
             found[TableName(schema, table)][column] = similarities
@@ -59,7 +58,10 @@ class Search:
 
     async def _fetch(self, query: str, model: str, vectors: Sequence[Vector], *arguments: object) -> list[Record]:
         async with self._database.connection() as connection:
-            rows = await connection.fetch(_CHECKED.format(query=query), model, len(vectors[0]), *arguments, *vectors)
+            try:
+                rows = await connection.fetch(_CHECKED.format(query=query), model, *arguments, *vectors)
+            except DataError:  # The stored vectors have another size.
+                rows = []
         if not rows:
             raise ForeignIndexError("could not search the schema index: another embedding model is rebuilding it")
         return [row for row in rows if row[0] is not None]

@@ -125,12 +125,13 @@ def test_dump_and_restore_keep_rows_and_grants(installed_either_way, postgres):
     run(source, "INSERT INTO ask.pinned VALUES ('k', 'r', '{public}', 'q', '', 'SELECT 1', 'm')")
     run(source, "INSERT INTO ask.column_index VALUES ('s', 't', 'c', 'm', 2, 'd', now(), '[1,2]')")
     run(source, "INSERT INTO ask.index_state (model) VALUES ('m')")
+    run(source, "SELECT ask.hide('%.secret'); INSERT INTO ask.descriptions VALUES ('s', '', 'About', 'm')")
     dump = subprocess.run([postgres.bin_dir / "pg_dump", "-Fc", source], check=True, stdout=subprocess.PIPE).stdout
 
     with temporary_database(postgres) as copy:
         subprocess.run([postgres.bin_dir / "pg_restore", "--exit-on-error", "-d", copy], input=dump, check=True)
         as_service = make_conninfo(copy, user=service.name, password="secret")
-        for table in ("pinned", "history_log", "column_index", "index_state"):
+        for table in ("pinned", "history_log", "column_index", "index_state", "hidden_patterns", "descriptions"):
             assert run(as_service, f"TABLE ask.{table}") == run(source, f"TABLE ask.{table}") != []
         assert run(as_service, record) == [(2,)]
         assert status(copy)["ddl_detection"] == "triggers"

@@ -27,7 +27,7 @@ async def test_every_kind_of_user_relation_and_no_other(database, service, reade
     )
     with psycopg.connect(database, autocommit=True) as other:
         other.execute("CREATE TEMP TABLE scratch (a int)")
-        catalog, _ = await reader.read()
+        catalog = (await reader.read()).catalog
     assert {name: table.kind for name, table in catalog.tables.items()} == {
         TableName("H R", "Staff"): "table",
         public("v"): "view",
@@ -89,7 +89,7 @@ async def test_foreign_keys_of_partitions_count_once_for_the_parent(database, re
 
 async def test_functions_and_keywords(database, reader):
     run(database, "CREATE FUNCTION lower(int) RETURNS int RETURN 1")
-    catalog, _ = await reader.read()
+    catalog = (await reader.read()).catalog
     assert catalog.functions["lower"] == {"pg_catalog", "public"}
     assert "lower" in catalog.user_functions
     assert {"lower", "version", "now"} & catalog.unary_functions == {"lower"}
@@ -97,8 +97,8 @@ async def test_functions_and_keywords(database, reader):
     assert {"order", "user", "time", "left", "name"} & catalog.keywords == {"order", "user", "time", "left"}
 
 
-async def test_fingerprint_follows_ddl(database, reader):
-    seen = {await reader.fingerprint()}
+async def test_version_follows_ddl(database, reader):
+    seen = {await reader.version()}
     for statement in [
         "CREATE TABLE t (a int, b int)",
         "ALTER TABLE t RENAME b TO c",
@@ -117,15 +117,15 @@ async def test_fingerprint_follows_ddl(database, reader):
         "DROP TABLE shop.u",
     ]:
         run(database, statement)
-        fingerprint = await reader.fingerprint()
-        assert fingerprint not in seen, statement
-        seen.add(fingerprint)
+        version = await reader.version()
+        assert version not in seen, statement
+        seen.add(version)
 
 
-async def test_fingerprint_ignores_data_and_temporary_objects(database, reader):
+async def test_version_ignores_data_and_temporary_objects(database, reader):
     run(database, "CREATE TABLE t (a int PRIMARY KEY)")
-    before = await reader.fingerprint()
+    before = await reader.version()
     with psycopg.connect(database, autocommit=True) as connection:
         for statement in ("INSERT INTO t VALUES (1)", "VACUUM ANALYZE t", "TRUNCATE t", "CREATE TEMP TABLE s (a int)"):
             connection.execute(statement)
-            assert await reader.fingerprint() == before, statement
+            assert await reader.version() == before, statement
