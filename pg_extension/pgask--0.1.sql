@@ -74,6 +74,8 @@ BEGIN
             embedding %1$s.vector NOT NULL,
             PRIMARY KEY (schema_name, table_name, column_name)
         );
+        CREATE TABLE ask.text_index (digest bytea PRIMARY KEY, sketch %1$s.vector(384) NOT NULL);
+        CREATE INDEX ON ask.text_index USING hnsw (sketch %1$s.vector_cosine_ops) WITH (m = 12, ef_construction = 48);
         CREATE FUNCTION ask.to_vector(elements real[]) RETURNS %1$s.vector
             LANGUAGE sql IMMUTABLE PARALLEL SAFE RETURN elements::%1$s.vector;
         CREATE FUNCTION ask.cosine_distance(a %1$s.vector, b %1$s.vector) RETURNS double precision
@@ -85,8 +87,26 @@ $$;
 ALTER TABLE ask.column_index ALTER embedding SET STORAGE MAIN;
 CREATE INDEX ON ask.column_index (digest);
 COMMENT ON TABLE ask.column_index IS 'One embedding for each column, keyed by names so that it survives a restore.';
+COMMENT ON TABLE ask.text_index IS 'Each distinct embedding of ask.column_index at a fixed size, for approximate search.';
 COMMENT ON FUNCTION ask.to_vector IS 'The cast to pgvector''s type, whichever schema that is in.';
 COMMENT ON FUNCTION ask.cosine_distance IS 'pgvector''s <=> operator, whichever schema that is in.';
+
+CREATE FUNCTION ask.prune_texts() RETURNS trigger
+    LANGUAGE plpgsql VOLATILE SET search_path = pg_catalog, pg_temp
+    AS $$
+BEGIN
+    DELETE FROM ask.text_index WHERE digest = ANY (ARRAY(
+        SELECT digest FROM old_rows WHERE NOT EXISTS (SELECT FROM ask.column_index WHERE digest = old_rows.digest OFFSET 0)
+    ));
+    RETURN NULL;
+END
+$$;
+COMMENT ON FUNCTION ask.prune_texts() IS 'Delete the rows of ask.text_index that have lost their last column.';
+
+CREATE TRIGGER prune_deleted AFTER DELETE ON ask.column_index REFERENCING OLD TABLE AS old_rows
+    EXECUTE FUNCTION ask.prune_texts();
+CREATE TRIGGER prune_updated AFTER UPDATE ON ask.column_index REFERENCING OLD TABLE AS old_rows
+    EXECUTE FUNCTION ask.prune_texts();
 
 CREATE TABLE ask.index_state (
     only_row boolean PRIMARY KEY DEFAULT true CHECK (only_row),
@@ -299,6 +319,7 @@ CREATE VIEW ask.status (name, value) AS
         ('version', ask.version()),
         ('embedding_model', (SELECT model FROM ask.index_state)),
         ('indexed_columns', (SELECT count(*)::text FROM ask.column_index)),
+        ('indexed_texts', (SELECT count(*)::text FROM ask.text_index)),
         ('indexed_values', (SELECT count(*)::text FROM ask.value_index)),
         ('hidden_patterns', (SELECT count(*)::text FROM ask.hidden_patterns)),
         ('indexed_at', (SELECT indexed_at::text FROM ask.index_state)),
@@ -330,7 +351,7 @@ CREATE FUNCTION ask.grant_service(role regrole) RETURNS void
     AS $$
 BEGIN
     EXECUTE format(
-        'GRANT SELECT, INSERT, UPDATE, DELETE ON ask.pinned, ask.history_log, ask.facts, '
+        'GRANT SELECT, INSERT, UPDATE, DELETE ON ask.pinned, ask.history_log, ask.facts, ask.text_index, '
         'ask.column_index, ask.index_state, ask.change_log, ask.column_profiles, ask.value_index, ask.descriptions '
         'TO %1$s; GRANT SELECT ON ask.pin_stamps, ask.hidden_patterns TO %1$s; '
         'GRANT EXECUTE ON FUNCTION ask.is_hidden TO %1$s', role);
@@ -372,8 +393,8 @@ BEGIN
         SELECT FROM pg_depend WHERE classid = 'pg_namespace'::regclass AND objid = 'ask'::regnamespace AND deptype = 'e'
     ) THEN
         FOREACH kept IN ARRAY ARRAY[
-            'pinned', 'history_log', 'history_log_id_seq', 'facts', 'column_index', 'index_state', 'descriptions',
-            'hidden_patterns'
+            'pinned', 'history_log', 'history_log_id_seq', 'facts', 'column_index', 'text_index', 'index_state',
+            'descriptions', 'hidden_patterns'
         ] LOOP
             PERFORM pg_extension_config_dump('ask.' || kept, '');
         END LOOP;

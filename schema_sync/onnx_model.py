@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, cast
 
 import structlog
 
@@ -18,16 +17,11 @@ class OnnxModel:
 
     def __init__(self, name: str) -> None:
         import onnxruntime
-        import tokenizers
+        from tokenizers import Tokenizer
 
-        self._tokenizer = cast(Any, tokenizers.Tokenizer.from_file(_model_file(name, "tokenizer.json")))
-        if hasattr(tokenizers, "Truncation"):  # Version 1.
-            self._tokenizer.padding = None
-            self._tokenizer.truncation = tokenizers.Truncation(_MAX_TOKENS)
-            self._tokenizer = self._tokenizer.compile()
-        else:
-            self._tokenizer.no_padding()
-            self._tokenizer.enable_truncation(_MAX_TOKENS)
+        self._tokenizer = Tokenizer.from_file(_model_file(name, "tokenizer.json"))
+        self._tokenizer.no_padding()
+        self._tokenizer.enable_truncation(_MAX_TOKENS)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # The other cores belong to the relay and the language model.
         self._session = onnxruntime.InferenceSession(

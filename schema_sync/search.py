@@ -9,8 +9,14 @@ from schema_sync.catalog import Match, TableName
 from schema_sync.connections import Database
 from schema_sync.embedders import Vector
 from schema_sync.errors import IndexUnavailableError
+from schema_sync.sketches import sketch
 
 Similarities = Mapping[TableName, Mapping[str, Sequence[float]]]
+
+# Up to this many tables, every column is compared.
+EXACT_TABLES = 700
+# For each try of the HNSW index: the texts to find for each vector, and the most columns to follow them to.
+_TRIES = ((200, 1500), (1000, 15_000))
 
 # No row at all says that the index is not wholly this model's, and a row of nulls that nothing was found.
 _CHECKED = """
@@ -22,6 +28,27 @@ _OF_TABLES = """
     SELECT t.*, c.* FROM unnest($2::text[], $3::text[]) AS t (schema_name, table_name), LATERAL (
         SELECT {outputs} FROM ask.column_index WHERE schema_name = t.schema_name AND table_name = t.table_name OFFSET 0
     ) AS c
+"""
+# The index reads its setting after the subquery has given it the vector.
+_NEAR_TEXTS = """(
+    SELECT digest FROM ask.text_index ORDER BY ask.cosine_distance(
+        sketch, (SELECT ask.to_vector(${number}) FROM set_config('hnsw.ef_search', $2::int::text, true))
+    ) LIMIT $2
+)"""
+# Sketches only pick the texts, which are ranked by their real vectors. A text can have a column in every tenant.
+_NEAR_TABLES = """
+    SELECT schema_name, table_name, max(similarity) AS similarity FROM (
+        SELECT c.*, ranked.similarity FROM (
+            SELECT digest, (
+                SELECT greatest({similarities}) FROM ask.column_index WHERE digest = near.digest LIMIT 1
+            ) AS similarity
+            FROM ({texts}) AS near ORDER BY similarity DESC
+        ) AS ranked, LATERAL (
+            SELECT schema_name, table_name FROM ask.column_index WHERE digest = ranked.digest OFFSET 0
+        ) AS c
+        ORDER BY similarity DESC LIMIT $3
+    ) AS columns
+    GROUP BY schema_name, table_name
 """
 
 
@@ -43,11 +70,18 @@ class Search:
     async def tables(
         self, model: str, vectors: Sequence[Vector], among: Collection[TableName], limit: int
     ) -> list[tuple[TableName, float]]:
-        query = _OF_TABLES.format(outputs=f"max(greatest({_similarities(len(vectors), 5)})) AS similarity")
+        """Search a few tables exactly, and many by the HNSW index unless too little of what it finds is among them."""
+        count = len(vectors)
+        if len(among) > EXACT_TABLES:
+            texts = " UNION ".join(_NEAR_TEXTS.format(number=number) for number in range(4, 4 + count))
+            query = _NEAR_TABLES.format(texts=texts, similarities=_similarities(count, 4 + count))
+            for sizes in _TRIES:
+                rows = await self._fetch(query, model, vectors, *sizes, *map(sketch, vectors))
+                if len(rows := [row for row in rows if TableName(row[0], row[1]) in among]) >= limit:
+                    return _best(rows, limit)
+        query = _OF_TABLES.format(outputs=f"max(greatest({_similarities(count, 5)})) AS similarity")
         query += "WHERE similarity IS NOT NULL ORDER BY similarity DESC, 1, 2 LIMIT $4"
-        rows = await self._fetch(query, model, vectors, *zip(*among, strict=True), limit)
-        found = [(TableName(schema, table), similarity) for schema, table, similarity in rows]
-        return sorted(found, key=lambda each: (-each[1], each[0]))
+        return _best(await self._fetch(query, model, vectors, *zip(*among, strict=True), limit), limit)
 
     async def similarities(self, model: str, vectors: Sequence[Vector], tables: Collection[TableName]) -> Similarities:
         query = _OF_TABLES.format(outputs=f"column_name, ARRAY[{_similarities(len(vectors), 4)}]")
@@ -65,6 +99,11 @@ class Search:
         if not rows:
             raise ForeignIndexError("could not search the schema index: another embedding model is rebuilding it")
         return [row for row in rows if row[0] is not None]
+
+
+def _best(rows: list[Record], limit: int) -> list[tuple[TableName, float]]:
+    best = sorted(rows, key=lambda row: (-row[2], row[0], row[1]))[:limit]
+    return [(TableName(schema, table), similarity) for schema, table, similarity in best]
 
 
 def _similarities(count: int, first_parameter: int) -> str:

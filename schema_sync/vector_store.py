@@ -1,12 +1,13 @@
 """Write the columns' vectors."""
 
 import asyncio
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from schema_sync.catalog import TableName
 from schema_sync.connections import Connection
 from schema_sync.documents import ColumnKey, Document
 from schema_sync.embedders import Vector
+from schema_sync.sketches import SIZE, sketch
 
 _DIGESTS = "SELECT schema_name, table_name, column_name, digest FROM ask.column_index"
 _DIGESTS_OF_TABLES = f"""
@@ -25,18 +26,27 @@ _PUT = """
         ON CONFLICT (schema_name, table_name, column_name) DO UPDATE
         SET (model, digest, dimensions, embedding, embedded_at)
             = (excluded.model, excluded.digest, excluded.dimensions, excluded.embedding, now())
+        RETURNING digest
     )
-    SELECT digest FROM vectors
 """
-_STORED = """
+_KNOWN = """
     SELECT known.* FROM (SELECT DISTINCT digest FROM given) AS texts, LATERAL (
         SELECT digest, model, dimensions, embedding FROM ask.column_index WHERE digest = texts.digest LIMIT 1
     ) AS known
 """
+# The vectors come end to end in one array, and so do their sketches.
 _NEW = """
-    SELECT digest, $5::text AS model, $7::int AS dimensions,
+    SELECT digest, $5::text AS model, $7::int AS dimensions, place,
         ask.to_vector(($8::real[])[(place - 1) * $7 + 1 : place * $7]) AS embedding
     FROM unnest($6::bytea[]) WITH ORDINALITY AS texts (digest, place)
+"""
+_PUT_KNOWN = f"{_PUT.format(vectors=_KNOWN)} SELECT digest FROM vectors"
+_PUT_NEW = f"""
+    {_PUT.format(vectors=_NEW)}
+    INSERT INTO ask.text_index
+    SELECT digest, ask.to_vector(($9::real[])[(place - 1) * {SIZE} + 1 : place * {SIZE}])
+    FROM vectors WHERE digest IN (TABLE stored)
+    ON CONFLICT DO NOTHING
 """
 
 
@@ -71,13 +81,17 @@ class VectorStore:
 
     async def reuse(self, documents: Sequence[Document]) -> set[bytes]:
         """Store the columns whose text another column has too, and return the digests of those texts."""
-        return await self._put(_STORED, documents)
+        return {digest for (digest,) in await self._connection.fetch(_PUT_KNOWN, *_given(documents))}
 
     async def put(self, model: str, documents: Sequence[Document], vectors: Mapping[bytes, Vector]) -> None:
         """Store columns, given the vector of each digest."""
         elements = [element for vector in vectors.values() for element in vector]
-        await self._put(_NEW, documents, model, list(vectors), len(elements) // len(vectors), elements)
+        sketches = [element for vector in vectors.values() for element in sketch(vector)]
+        dimensions = len(elements) // len(vectors)
+        await self._connection.execute(
+            _PUT_NEW, *_given(documents), model, list(vectors), dimensions, elements, sketches
+        )
 
-    async def _put(self, vectors: str, documents: Sequence[Document], *arguments: object) -> set[bytes]:
-        given = zip(*((*each.key, each.digest) for each in documents), strict=True)
-        return {digest for (digest,) in await self._connection.fetch(_PUT.format(vectors=vectors), *given, *arguments)}
+
+def _given(documents: Sequence[Document]) -> Iterable[Sequence[object]]:
+    return zip(*((*each.key, each.digest) for each in documents), strict=True)

@@ -22,6 +22,7 @@ def test_repeating_keeps_what_is_stored(installed_either_way):
         "model": "small",
         "embedding_model": None,
         "indexed_columns": "0",
+        "indexed_texts": "0",
         "indexed_values": "0",
         "hidden_patterns": "0",
         "indexed_at": None,

@@ -6,7 +6,7 @@ from pg_extension.installer import install
 from tests.extension.support import WAYS, new_login, run
 
 TABLES = {"pinned", "history_log", "facts", "column_index", "index_state", "change_log"}
-TABLES |= {"column_profiles", "value_index", "descriptions"}
+TABLES |= {"text_index", "column_profiles", "value_index", "descriptions"}
 
 
 def rights(database, role):

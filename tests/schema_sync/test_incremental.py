@@ -44,6 +44,9 @@ async def test_random_ddl_ends_as_a_fresh_read_does(database, service, open_inde
                 assert admin.execute("SELECT fingerprint FROM ask.index_state").fetchone() == (fresh.fingerprint,), done
             rows = admin.execute("SELECT schema_name, table_name, column_name, digest FROM ask.column_index")
             assert set(rows) == {(*each.key, each.digest) for each in documents(catalog.tables.values())}, done
+            assert set(admin.execute("SELECT digest FROM ask.text_index")) == set(
+                admin.execute("SELECT digest FROM ask.column_index")
+            )
         assert await reader.version() == fresh.version
 
 

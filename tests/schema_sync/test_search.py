@@ -2,6 +2,7 @@ import numpy
 import pytest
 
 from schema_sync import index as index_module
+from schema_sync import search
 from schema_sync.catalog import TableName
 from schema_sync.index import SyncReport
 from tests.extension.support import run
@@ -56,3 +57,24 @@ async def test_equal_texts_are_embedded_once(database, service, open_index, endp
     assert endpoint.requests == [["t a (integer)", "t b (integer)"]]
     found = await index.nearest_tables(await index.embed(["t b (integer)"]), index.latest.tables, 5)
     assert found == [(TableName(schema, "t"), pytest.approx(1)) for schema in ("first", "three")]
+
+
+@pytest.mark.parametrize("service", ["polling"], indirect=True)
+@pytest.mark.parametrize("dimensions", [3, 3072])
+async def test_many_tables_are_searched_by_the_index(database, service, open_index, endpoint, monkeypatch, dimensions):
+    endpoint.dimensions = dimensions
+    wide = ", ".join(f"c{number} int" for number in range(200))
+    run(database, f"CREATE TABLE wide ({wide});" + "".join(f"CREATE TABLE t{n} (a int);" for n in range(60)))
+    run(database, f"ALTER ROLE {service.name} SET enable_seqscan = off")  # As it would be for a large table.
+    index = open_index(service.url, remote(endpoint))
+    tables = (await index.current()).tables
+    vectors = await index.embed(["wide c 177 (integer)", "t 7 a (integer)"])
+    few = [public("t1"), public("t2"), public("t3")]
+    exact = await index.nearest_tables(vectors, few, 5)
+
+    monkeypatch.setattr(search, "EXACT_TABLES", 0)
+    assert await index.nearest_tables(vectors, few, 5) == exact
+    monkeypatch.setattr(search, "_OF_TABLES", None)
+    found = await index.nearest_tables(vectors, tables, 2)
+    assert dict(found) == {public("wide"): pytest.approx(1), public("t7"): pytest.approx(1)}
+    assert len(await index.nearest_tables(vectors[:1], tables, 55)) == 55
