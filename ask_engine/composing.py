@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from ask_engine import notes, reports
 from ask_engine.direct import doubt_about
-from ask_engine.drafting import Job, Passed, Trial, draft_answer
+from ask_engine.drafting import draft_answer
 from ask_engine.errors import INVALID_PARAMETER, UNDEFINED_TABLE, AskError
 from ask_engine.explorer import Explorer
 from ask_engine.linking import Linked, Linker
@@ -12,7 +12,9 @@ from ask_engine.linking.sketch import Sketch
 from ask_engine.listing import Listing, Shown, count_tokens
 from ask_engine.ports import Model, Values
 from ask_engine.prompt import first_prompt, question_message
+from ask_engine.screening import Screen
 from ask_engine.settings import EngineSettings, Options
+from ask_engine.trial import Job, Passed, Trial
 from ask_engine.values import Answer, Message
 from ask_engine.visibility import View
 
@@ -24,13 +26,21 @@ _SAMPLED_TABLES = 5
 
 
 @dataclass(frozen=True)
-class Composer:
+class Parts:
+    """What serves every question of one database."""
+
     settings: EngineSettings
-    options: Options
     linker: Linker
     values: Values
     shows_samples: bool
     model: Model
+    screen: Screen
+
+
+@dataclass(frozen=True)
+class Composer:
+    parts: Parts
+    options: Options
     view: View
     listing: Listing
     trial: Trial
@@ -44,29 +54,37 @@ class Composer:
             return Answer("", "single", report=self._report(linked, prompt))
         if self.options.strategy != "explore" and (answer := await self._direct(linked)):
             return answer
-        job = Job(self.trial, self.options, self.settings, self.listing.graph, self.values, tuple(linked.likeliest))
+        await self.parts.screen.require_subject(linked, trace)
+        job = Job(
+            self.trial,
+            self.options,
+            self.parts.settings,
+            self.listing.graph,
+            self.parts.values,
+            tuple(linked.likeliest),
+        )
         may_explore = self.options.strategy == "auto" and not linked.whole
         if self.options.strategy == "explore" or (may_explore and linked.confidence < _UNSURE):
             return await self._explore(linked, prompt[-1], job)
         try:
-            return await draft_answer(prompt, job, self.model)
+            return await draft_answer(prompt, job, self.parts.model)
         except AskError as error:
             if not may_explore or error.sqlstate not in (INVALID_PARAMETER, UNDEFINED_TABLE):
                 raise
         return await self._explore(linked, prompt[-1], job)
 
     async def _link(self) -> tuple[Linked, list[Message]]:
-        question, hint, budget = self.trial.question, self.options.hint, self.settings.prompt_tokens
-        spare = _SAMPLE_TOKENS if self.shows_samples else _VALUE_TOKENS
+        question, hint, budget = self.trial.question, self.options.hint, self.parts.settings.prompt_tokens
+        spare = _SAMPLE_TOKENS if self.parts.shows_samples else _VALUE_TOKENS
         frame = _size(first_prompt("", question_message(question, hint)))
         room = max(budget - frame - spare, budget * _MIN_SCHEMA_SHARE)
-        linked = await self.linker.link(question.text, hint, self.view, self.listing, room)
+        linked = await self.parts.linker.link(question.text, hint, self.view, self.listing, room)
         samples = []
-        if self.shows_samples:
+        if self.parts.shows_samples:
             tables = linked.likeliest[:_SAMPLED_TABLES]
-            samples = self.view.readable_values(await self.values.commonest(tables, _SAMPLES))
+            samples = self.view.readable_values(await self.parts.values.commonest(tables, _SAMPLES))
             samples.sort(key=lambda value: tables.index(value.table))
-        lines = notes.value_notes(linked, samples, self.listing, spare) if self.settings.linking == "sets" else []
+        lines = notes.value_notes(linked, samples, self.listing, spare) if self.parts.settings.linking == "sets" else []
         return linked, first_prompt(self.listing.render(linked.selection), question_message(question, hint, lines))
 
     def _report(self, linked: Linked, prompt: list[Message]) -> str:
@@ -81,7 +99,7 @@ class Composer:
                 reports.CONTEXT, ((*t, c, reasons[c]) for t, c, reasons in shown if c in reasons)
             )
         rows = []
-        for rank, found in enumerate(linked.distinct_sets[: self.settings.column_sets], start=1):
+        for rank, found in enumerate(linked.distinct_sets[: self.parts.settings.column_sets], start=1):
             sketch = Sketch(found, self.listing)
             columns = [".".join((*table, column)) for table, column in found.columns]
             joins = [sketch.condition_of(join) + " (inferred)" * join.inferred for join in found.joins]
@@ -108,14 +126,14 @@ class Composer:
 
     async def _explore(self, linked: Linked, question: Message, job: Job) -> Answer:
         async def search(words: str, budget: float) -> Linked:
-            return await self.linker.link(words, "", self.view, self.listing, budget)
+            return await self.parts.linker.link(words, "", self.view, self.listing, budget)
 
         explorer = Explorer(self.view, self.listing, linked, search)
-        messages, reply = await explorer.explore(question, self.model, job.trace)
+        messages, reply = await explorer.explore(question, self.parts.model, job.trace)
         if reply is None:  # Its steps are spent, so it gets all that it saw and a plain request for the query.
             seen = {table: Shown(columns) for table, columns in explorer.seen.items()}
             messages = first_prompt(self.listing.render(seen), question)
-        answer = await draft_answer(messages, replace(job, shown=tuple(explorer.seen)), self.model, reply)
+        answer = await draft_answer(messages, replace(job, shown=tuple(explorer.seen)), self.parts.model, reply)
         return replace(answer, path="explore")
 
 

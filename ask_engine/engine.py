@@ -7,8 +7,9 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from ask_engine import guard, reports
-from ask_engine.composing import Composer
-from ask_engine.drafting import Failure, Passed, Trial, small_talk, write_refused
+from ask_engine.composing import Composer, Parts
+from ask_engine.dialects import render, require_dialect
+from ask_engine.drafting import small_talk, write_refused
 from ask_engine.emptiness import explain_empty
 from ask_engine.errors import INVALID_PARAMETER, NOT_INSTALLED, SYSTEM_ERROR, AskError
 from ask_engine.intent import asks_to_write, is_greeting
@@ -17,8 +18,10 @@ from ask_engine.linking import Linker
 from ask_engine.listing import Listing
 from ask_engine.pins import Pins
 from ask_engine.ports import Caller, Index, Memory, Model, Values
+from ask_engine.screening import Screen, refusal
 from ask_engine.settings import EngineSettings, Options
 from ask_engine.trace import Trace
+from ask_engine.trial import Failure, Passed, Trial
 from ask_engine.values import Answer, Identity, Question
 from ask_engine.visibility import Views
 from schema_sync.catalog import Catalog
@@ -41,13 +44,11 @@ class Engine:
         self._settings = settings
         self._index = index
         self._values = values
-        self._shows_samples = shows_samples
-        self._model = model
         self._pins = Pins(memory, model)
         self._functions = frozenset(settings.allow_functions.replace(",", " ").split())
         self._views = Views()
         self._keys = KeyIndex()
-        self._linker = Linker(settings, index, values)
+        self._parts = Parts(settings, Linker(settings, index, values), values, shows_samples, model, Screen(model))
 
     async def answer(self, question: Question, identity: Identity, caller: Caller) -> Answer:
         options = self._settings.options_for(identity.settings)
@@ -55,6 +56,8 @@ class Engine:
         answers = question.wants in ("rows", "sql")
         if answers and asks_to_write(question.text):
             raise write_refused()
+        if question.wants == "sql":
+            require_dialect(options.dialect)
         trace = Trace(caller.report)
         compose = partial(self._compose, question, identity, options, caller, trace)
         with _index_errors():
@@ -65,7 +68,7 @@ class Engine:
                 answer = await compose()
         answer = replace(answer, model_calls=trace.model_calls, tokens=trace.tokens)
         if question.wants == "sql":
-            row = (answer.sql, answer.path, answer.model_calls, answer.tokens)
+            row = (render(answer.sql, options.dialect), answer.path, answer.model_calls, answer.tokens)
             return replace(answer, report=reports.select_rows(reports.SQL, [row]))
         return answer
 
@@ -99,16 +102,10 @@ class Engine:
             if is_greeting(question.text):
                 return small_talk(_welcome(listing))
             if not view.catalog.tables:
-                raise AskError(
-                    "cannot answer the question from this database",
-                    INVALID_PARAMETER,
-                    detail=f'There is no table that role "{identity.role}" may read.',
-                    hint="Have SELECT granted on the tables that you want to ask about.",
-                )
+                error = refusal(f'There is no table that role "{identity.role}" may read.')
+                raise replace(error, hint="Have SELECT granted on the tables that you want to ask about.")
         trial = Trial(question, self._policy(catalog, view.catalog, identity, question.arguments), caller, trace)
-        return await Composer(
-            self._settings, options, self._linker, self._values, self._shows_samples, self._model, view, listing, trial
-        ).answer()
+        return await Composer(self._parts, options, view, listing, trial).answer()
 
     def _policy(self, catalog: Catalog, readable: Catalog, identity: Identity, arguments: int) -> guard.Policy:
         return guard.Policy(catalog, readable, identity.search_path, self._functions, arguments)

@@ -9,7 +9,7 @@ from ask_engine.linking import Linked
 from ask_engine.listing import Listing, Shown, about, count_tokens, one_line
 from ask_engine.ports import Model
 from ask_engine.prompt import explorer_prompt
-from ask_engine.replies import read_reply
+from ask_engine.replies import read_reply, without_reasoning
 from ask_engine.trace import Trace
 from ask_engine.values import Completion, Message
 from ask_engine.visibility import View
@@ -21,8 +21,10 @@ _PAGE_TOKENS = 220  # Ten pages and the start fit a context of 4,000 tokens.
 _START_TOKENS = 350
 _NAMED_TABLES = 4
 _NOTHING_NEW = "Nothing new. Take another action, or write the query."
+# A sentence can begin with "Search" or "Tables", so an action in lower case must be the whole reply.
+_VERBS = "SCHEMAS|TABLES|COLUMNS|SEARCH"
 _ACTION = re.compile(
-    r"^\W*(?:action\W+)?(SCHEMAS|TABLES|COLUMNS|SEARCH)\b[ \t:(]*(.{0,200})", re.IGNORECASE | re.MULTILINE
+    rf"^\W{{0,8}}(?i:action\W+)?({_VERBS}|(?<![\s\S])(?i:{_VERBS})(?=.*\Z))\b[ \t:(]*(.{{0,200}})", re.MULTILINE
 )
 
 T = TypeVar("T")
@@ -49,7 +51,7 @@ class Explorer:
             with trace.step("explore") as step:
                 completion = await model.complete(messages, 0.0)
                 step.detail, step.tokens = completion.text, completion.tokens
-                action = _ACTION.search(completion.text.rpartition("</think>")[2])
+                action = _ACTION.search(without_reasoning(completion.text))
                 if read_reply(completion.text).kind != "failure" and not (action and action.start() == 0):
                     step.outcome = "answer"
                     return messages, completion

@@ -1,4 +1,4 @@
-"""What the engine keeps in schema ask: pins, the history, and facts for ask.status."""
+"""What the engine keeps in schema ask: pins, the history, descriptions, and facts for ask.status."""
 
 import asyncio
 from collections import deque
@@ -7,6 +7,7 @@ import asyncpg
 import structlog
 
 from ask_engine.values import HistoryEntry, Pin, Pinned, Stamp
+from schema_sync.catalog import TableName
 from schema_sync.connections import Connection, Database
 from schema_sync.errors import IndexUnavailableError, NotInstalledError
 
@@ -29,6 +30,10 @@ _PIN = """
 _RECORD = f"""
     INSERT INTO ask.history_log ({", ".join(HistoryEntry._fields)})
     VALUES ({", ".join(f"${number + 1}" for number in range(len(HistoryEntry._fields)))})
+"""
+_DESCRIBE = """
+    INSERT INTO ask.descriptions (schema_name, table_name, description, written_by) VALUES ($1, $2, $3, $4)
+    ON CONFLICT DO NOTHING RETURNING true
 """
 _STATE = """
     INSERT INTO ask.facts (name, value) VALUES ($1, $2)
@@ -55,6 +60,10 @@ class Store:
                 _PIN, pin.key, who.role, who.search_path, pin.question, pin.hint, pin.sql, pin.model, replacing
             )
         return stored is not None
+
+    async def describe(self, name: TableName, description: str, model: str) -> bool:
+        async with self._database.connection() as connection:
+            return bool(await connection.fetchval(_DESCRIBE, *name, description, model))
 
     def record(self, entry: HistoryEntry) -> None:
         """Add to the history, off the answer's path."""

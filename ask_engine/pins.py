@@ -4,11 +4,11 @@ import hashlib
 import json
 from collections.abc import Awaitable, Callable
 
-from ask_engine.drafting import Failure, Passed
 from ask_engine.errors import AskError
 from ask_engine.flights import Flights
 from ask_engine.ports import Memory, Model
 from ask_engine.settings import Options
+from ask_engine.trial import Failure, Passed
 from ask_engine.values import Answer, Identity, Pin, Question
 
 

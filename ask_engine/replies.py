@@ -42,8 +42,12 @@ class Reply(NamedTuple):
     text: str = ""  # For a failure, what is wrong with the reply.
 
 
+def without_reasoning(content: str) -> str:
+    return _THOUGHT_CLOSES.split(content)[-1].strip()
+
+
 def read_reply(content: str) -> Reply:
-    text = _THOUGHT_CLOSES.split(content)[-1].strip()
+    text = without_reasoning(content)
     if _THOUGHT_OPENS.match(text):
         return Reply("failure", "ends in its reasoning")
     if len(text) > MAX_LENGTH:

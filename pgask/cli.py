@@ -6,16 +6,18 @@ from typing import Annotated
 import typer
 import uvloop
 
+from ask_engine.errors import AskError
+from ask_engine.settings import ModelSettings
 from pg_extension import installer
 from pgask.demo.run import run_demo
+from pgask.embedded.settings import EmbeddedSettings
 from pgask.evaluation.command import evaluate
 from pgask.flags import ANSWERING, as_environment, fail, require_model_name, with_settings
 from pgask.serve import StartError, run_proxy
 from pgask.settings import Settings, database_name
+from pgask.sync import run_sync
 from proxy.settings import ProxySettings
-from schema_sync.embedders import make_embedder
 from schema_sync.errors import IndexUnavailableError, NotInstalledError
-from schema_sync.index import SchemaIndex
 from schema_sync.settings import IndexSettings
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
@@ -68,12 +70,29 @@ def install(
 
 
 @app.command()
-@with_settings(["database", *IndexSettings.model_fields, "log_level"])
-def sync(settings: Settings) -> None:
-    """Bring the index of columns up to date, and exit."""
+@with_settings(
+    [
+        "database",
+        *IndexSettings.model_fields,
+        *ModelSettings.model_fields,
+        *EmbeddedSettings.model_fields,
+        "deadline",
+        "log_level",
+    ]
+)
+def sync(
+    settings: Settings,
+    describe: Annotated[
+        bool, typer.Option(help="Have the model describe schemas and tables that have no comment.")
+    ] = False,
+) -> None:
+    """Bring the index of columns and values up to date, and exit."""
+    _databases(settings)
+    if describe:
+        require_model_name(settings)
     try:
-        uvloop.run(_sync(settings, _databases(settings)))
-    except (NotInstalledError, IndexUnavailableError) as error:
+        uvloop.run(run_sync(settings, describing=describe))
+    except (NotInstalledError, IndexUnavailableError, AskError) as error:
         fail(str(error))
 
 
@@ -90,23 +109,6 @@ def serve(settings: Settings) -> None:
 
 
 app.command("eval")(evaluate)
-
-
-async def _sync(settings: Settings, urls: list[str]) -> None:
-    embedder = make_embedder(settings, settings.key)
-    try:
-        for url in urls:
-            index = SchemaIndex(url, embedder, settings)
-            try:
-                report = await index.sync()
-            finally:
-                await index.close()
-            typer.echo(
-                f'Database "{database_name(url)}": {report.tables} tables, {report.columns} columns; '
-                f"{report.embedded} embedded, {report.removed} removed."
-            )
-    finally:
-        await embedder.close()
 
 
 def _databases(settings: Settings) -> list[str]:

@@ -14,12 +14,14 @@ import numpy as np
 from ask_engine.linking import shortlist
 from ask_engine.linking.context import choose_context
 from ask_engine.linking.evidence import Evidence
+from ask_engine.linking.gaps import Gaps, find_gaps
 from ask_engine.linking.lexicon import Floats, Lexicon
 from ask_engine.linking.picks import Field
 from ask_engine.linking.pieces import cut, possible_values, tokens_of
 from ask_engine.linking.routes import Routes
 from ask_engine.linking.sets import ColumnName, ColumnSet, Search, wants_column
 from ask_engine.linking.slots import Slot, read_slots
+from ask_engine.linking.terms import terms
 from ask_engine.linking.wording import read_wording
 from ask_engine.listing import Listing, Selection, Shown, count_tokens
 from ask_engine.ports import Index, Values
@@ -44,8 +46,14 @@ class Linked:
     sets: Sequence[ColumnSet]  # Best first. Two may have the same columns and read them differently.
     selection: Selection
     whole: bool  # The selection is all that the caller may read.
-    confidence: float  # About 1 where the prompt holds the question's words and meaning, and under 0.5 where neither.
     nearness: Floats  # Of each column of the field.
+    nearest: float  # The cosine of the question and the column nearest to it.
+    gaps: Gaps
+
+    @property
+    def confidence(self) -> float:
+        """About 1 where the prompt holds the question's words and meaning, and under 0.5 where it holds neither."""
+        return self.running.coverage(self.selection) + self.nearest
 
     @property
     def likeliest(self) -> list[TableName]:
@@ -114,14 +122,15 @@ class Linker:
         sets = search.best(slots, candidates, settings.column_sets)
 
         nearness = (cosines[0] + cosines.max(axis=0)) / 2
+        whole = None
         if settings.linking == "top_k":
             selection = await self._top_k(f"{question} {hint}".strip(), view)
-        elif whole := _whole(view, listing, np.inf if settings.linking == "whole" else budget):
-            return Linked(field, running, sets, whole, True, 1.0, nearness)
         else:
-            selection = choose_context(field, sets, wording.weights, nearness, listing, budget)
-        confidence = running.coverage(selection) + float(cosines[0].max(initial=0))
-        return Linked(field, running, sets, selection, False, confidence, nearness)
+            whole = _whole(view, listing, np.inf if settings.linking == "whole" else budget)
+            selection = whole or choose_context(field, sets, wording.weights, nearness, listing, budget)
+        peaks = cosines.max(axis=1, initial=0).tolist()
+        gaps = find_gaps(slots, terms(hint), evidence, dict(zip(phrases, peaks[1:], strict=True)))
+        return Linked(field, running, sets, selection, bool(whole), nearness, peaks[0], gaps)
 
     async def _cosines(
         self, vectors: Sequence[Vector], tables: Collection[TableName], columns: Sequence[tuple[Table, Column]]

@@ -45,16 +45,16 @@ _PLAIN = {
     Cue("U"): "distinct|different|unique|不同的|不同",
     Cue("&"): "and|,|和|与|及|、|，",
     Cue("|"): "or|或者|或",
-    Cue(
-        "L"
-    ): "of|for|in|from|on|at|among|across|during|belong to|belongs to|belonging to|located in|corresponding to|的|在|中",
+    Cue("L"): "of|for|in|from|on|at|among|across|during"
+    "|belong to|belongs to|belonging to|located in|corresponding to|的|在|中",
     Cue("H"): "with|has|have|had|having|whose|where|有",
     Cue("="): "=|equals|equal to|exactly|of exactly",
     Cue("n"): "named|called|titled",
     Cue("."): ".|?|!|;|。|？|！|；",
     # Says nothing.
     Cue(""): "the|a|an|all|is|are|was|were|there|do|does|did|me|us|our|please|that|who|their|its|'s|'|either|in total"
-    "|do we have|we have|exist|listed|in the database|on record|corresponding|respective|-|:|是|为|了|请|所有|我们|吗|个",
+    "|do we have|we have|exist|listed|in the database|on record"
+    "|corresponding|respective|-|:|是|为|了|请|所有|我们|吗|个",
     # Says something that no slot can hold.
     Cue("?"): "not|no|n't|never|without|except|but|nor|neither|other than|other|than|both|any|only|also|same|every|some"
     "|to|as|if|when|how|why|whom|while|then|so|such|can|could|would|should|will|be|been|being|it|they|them|this|these"

@@ -1,0 +1,59 @@
+"""The model that the settings name: the user's endpoint, or the local model once that has started."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+
+import structlog
+
+from ask_engine.errors import SYSTEM_ERROR, AskError
+from ask_engine.model import EndpointModel
+from ask_engine.values import Completion, Message
+from pgask.embedded.errors import EmbeddedError
+from pgask.embedded.ollama import LocalModel
+from pgask.settings import Settings
+
+log = structlog.get_logger()
+
+
+class ChosenModel:
+    def __init__(self, settings: Settings, started: Callable[[str], None] = lambda name: None) -> None:
+        self.name = ""
+        self._settings = settings
+        self._started = started
+        self._local: LocalModel | None = None
+        self._model: asyncio.Task[EndpointModel | None] | None = None
+
+    def start(self) -> asyncio.Task[EndpointModel | None]:
+        """In the background, and again if the last try failed."""
+        if self._model is None or (self._model.done() and self._model.result() is None):
+            self._model = asyncio.create_task(self._start())
+        return self._model
+
+    def stop(self) -> None:
+        if self._local:
+            self._local.stop()
+
+    async def complete(self, messages: Sequence[Message], temperature: float) -> Completion:
+        model = await asyncio.shield(self.start())
+        if model is None:
+            raise AskError(
+                "could not reach model: the local model did not start", SYSTEM_ERROR, hint="The log has the cause."
+            )
+        return await model.complete(messages, temperature)
+
+    async def _start(self) -> EndpointModel | None:
+        settings = self._settings
+        if settings.model_url and settings.model:
+            model = EndpointModel(settings.model_url, settings.model, settings.key)
+        else:
+            self.stop()
+            local = self._local = LocalModel(settings)
+            try:
+                model = EndpointModel(local.url, await asyncio.to_thread(local.start), api_key=None)
+            except EmbeddedError as error:
+                log.error("could not start the local model", reason=str(error))
+                return None
+        self.name = model.name
+        log.info("using model", model=model.name)
+        self._started(model.name)
+        return model

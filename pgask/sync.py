@@ -1,0 +1,48 @@
+"""`pgask sync`: bring a database's index up to date, and have what is undocumented described."""
+
+from contextlib import AsyncExitStack
+
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+from ask_engine.describing import describe, undescribed
+from ask_engine.memory import Store
+from pgask.models import ChosenModel
+from pgask.settings import Settings, database_name
+from schema_sync.catalog import Catalog
+from schema_sync.embedders import make_embedder
+from schema_sync.index import SchemaIndex
+from schema_sync.value_index import ValueIndex
+
+
+async def run_sync(settings: Settings, *, describing: bool) -> None:
+    async with AsyncExitStack() as running:
+        embedder, model = make_embedder(settings, settings.key), ChosenModel(settings)
+        running.push_async_callback(embedder.close)
+        running.callback(model.stop)
+        for url in settings.database:
+            index, values, store = SchemaIndex(url, embedder, settings), ValueIndex(url, settings), Store(url)
+            for part in (index, values, store):
+                running.push_async_callback(part.close)
+            report = await index.sync()
+            count = await values.refresh(await index.current())
+            typer.echo(
+                f'Database "{database_name(url)}": {report.tables} tables, {report.columns} columns; '
+                f"{report.embedded} embedded, {report.removed} removed; {count} values."
+            )
+            if describing:
+                await _describe(await index.current(), model, store, settings.deadline)
+                await index.sync()
+
+
+async def _describe(catalog: Catalog, model: ChosenModel, store: Store, seconds: float) -> None:
+    """Each description is stored as it comes, so that an interrupted run loses none."""
+    subjects, written = list(undescribed(catalog)), 0
+    with Progress(console=Console(stderr=True), transient=True) as progress:
+        task = progress.add_task("Describing", total=len(subjects))
+        async for name, sentence in describe(subjects, model, seconds):
+            if sentence:
+                written += await store.describe(name, sentence, model.name)
+            progress.advance(task)
+    typer.echo(f"The model described {written} of {len(subjects)} undocumented schemas and tables.")

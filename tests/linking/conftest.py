@@ -1,0 +1,22 @@
+from pathlib import Path
+
+import pytest
+
+from tests.support.gateway import running_gateway, temporary_site
+
+
+@pytest.fixture(scope="session")
+def library(postgres, model):
+    """A small schema whose values the service login may read."""
+    with (
+        temporary_site(postgres, Path(__file__).with_name("library.sql")) as site,
+        running_gateway(site, model, "--poll-interval", "0.3") as gateway,
+    ):
+        yield gateway
+
+
+@pytest.fixture
+def reader(library):
+    with library.connect() as connection:
+        connection.execute("SET ask.pin = off")
+        yield connection
