@@ -66,6 +66,9 @@ class Query(Text):
         assert source.table
         return self.tables[source.table]
 
+    def names_in(self, table: TableName) -> list[str]:
+        return [column.name for column in self.tables[table].columns]
+
     def levels(self, node: exp.Expr) -> Iterator[list[Source]]:
         """The sources of each SELECT that the node can see, innermost first."""
         hidden = False

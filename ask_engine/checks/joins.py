@@ -115,7 +115,7 @@ def _inflated(query: Query, call: exp.Expr, source: Source, many: Source) -> Dou
 
 
 async def idle_join(query: Query) -> Doubt | None:
-    """A table that only repeats the rows that are counted or averaged."""
+    """A table that does nothing but repeat the rows that are averaged."""
     for select in query.selects:
         for call in aggregates(select):
             source = _summed(query, call) if isinstance(call, exp.Avg) else None

@@ -16,7 +16,7 @@ from ask_engine.analysis.query import Query
 from ask_engine.analysis.shapes import aggregates
 from ask_engine.errors import DraftError
 from ask_engine.lexer import Edit, apply_edits
-from ask_engine.mending import columns, dialect, grouping, joins, literals, names, types
+from ask_engine.mending import columns, dialect, grouping, joins, literals, matching, names, types
 from ask_engine.trial import Failure, Passed
 
 _MAX_MENDS = 10
@@ -48,6 +48,8 @@ RULES = (
     Rule(grouping.imagined_count, "42703", guesses=True),
     Rule(columns.ambiguous_column, "42702"),
     Rule(grouping.aggregate_in_where, "42803", guesses=True),
+    Rule(grouping.aggregate_of_table, "42803"),
+    Rule(grouping.nested_aggregate, "42803"),
     Rule(grouping.row_of_extreme, "42803", guesses=True),
     Rule(grouping.incomplete_group, "42803", guesses=True),
     Rule(grouping.distinct_order, "42P10"),
@@ -55,6 +57,9 @@ RULES = (
     Rule(types.argument_types, "42883"),
     Rule(types.several_rows, "21000", guesses=True),
     Rule(types.zero_divisor, "22012"),
+    Rule(matching.null_comparison, EMPTY),
+    Rule(matching.folded_case, EMPTY),
+    Rule(matching.whole_day, EMPTY),
     Rule(literals.stored_spelling, f"22P02 {EMPTY}"),
     Rule(literals.value_elsewhere, f"22P02 42703 {EMPTY}", guesses=True),
 )
@@ -99,7 +104,11 @@ async def _sums_up_nothing(sql: str, evidence: Evidence) -> bool:
     select = query.tree
     if not isinstance(select, exp.Select) or select.args.get("group") or not aggregates(select):
         return False
-    if not (select.args.get("joins") or any(token.kind == "string" for token in query.tokens)):
+    if not (
+        select.args.get("joins")
+        or any(token.kind == "string" for token in query.tokens)
+        or select.find(exp.Null, exp.CurrentDate)
+    ):
         return False  # There is nothing to mend, so the probe is spared.
     try:
         start, end = query.clause(select, "from")[0], query.clause(select, "where")[1]

@@ -9,7 +9,6 @@ from ask_engine.analysis.routes import on, shortest
 from ask_engine.errors import DraftError
 from ask_engine.guard.draft import name_of
 from ask_engine.guard.scopes import cte_named, relation_name
-from ask_engine.mending.columns import names_in
 
 _LIKENESS = 0.6
 _LISTED = 3
@@ -41,9 +40,7 @@ def _on_columns(query: Query) -> str:
         joins = [join for table in reversed(used) for join in query.joins(table) if query.within_reach(join.right)]
         keys = {frozenset(join[:4]): on(query, join, join.left.name, join.right.name) for join in joins}
         return f"Tables join on: {'; '.join(list(keys.values())[:_LISTED])}." if keys else ""
-    homes = {
-        each.lower(): (table, each) for table in [*query.job.shown[::-1], *used] for each in names_in(query, table)
-    }
+    homes = {each.lower(): (table, each) for table in [*query.job.shown[::-1], *used] for each in query.names_in(table)}
     near = [homes[each] for each in get_close_matches(name.lower(), homes, _LISTED - 1, _LIKENESS)]
     if not near:
         return ""

@@ -6,14 +6,11 @@ from itertools import takewhile
 from sqlglot import exp
 
 from ask_engine.analysis.query import Query
-from ask_engine.analysis.routes import Route, equalities, on, preferred, shortest
+from ask_engine.analysis.routes import Route, equalities, preferred, shortest
 from ask_engine.analysis.shapes import (
-    COMPARISONS,
-    aggregates,
     clause_of,
     compared,
     grouped_by,
-    is_negated,
     own,
     strings,
 )
@@ -21,16 +18,12 @@ from ask_engine.analysis.wording import squeezed, stems
 from ask_engine.guard.draft import name_of
 from ask_engine.guard.scopes import Source
 from ask_engine.lexer import Edit
-from ask_engine.mending.joins import is_free, joined, qualify_shared
+from ask_engine.mending.joining import reach
 from ask_engine.mending.names import is_slip, only, readable, rename
 from schema_sync.catalog import TableName
 
 # Words that make a column something else than the bare name means: `max_price` is no price.
 _QUALIFYING = frozenset({"min", "max", "avg", "num", "count", "id", "is", "has", "no", "not", "non", "prev", "old"})
-
-
-def names_in(query: Query, table: TableName) -> list[str]:
-    return [column.name for column in query.tables[table].columns]
 
 
 async def wrong_alias(query: Query) -> list[Edit]:
@@ -87,7 +80,7 @@ async def wrong_table(query: Query) -> list[Edit]:
         if len(sources) != 1 or sources != query.stored(select) or not any(c in query.missing for c in used):
             continue
         old, names = query.table(sources[0]).name, {name_of(column.this) for column in used}
-        new = only(t for t in filter(query.within_reach, query.job.shown) if names.issubset(names_in(query, t)))
+        new = only(t for t in filter(query.within_reach, query.job.shown) if names.issubset(query.names_in(t)))
         if new is None or new == old or any(isinstance(item, exp.Star) for item in select.expressions):
             continue
         keys = {name for join in query.joins(old) for name in join.left_columns}
@@ -120,47 +113,20 @@ async def unjoined_table(query: Query) -> list[Edit]:
         name, written = name_of(column.this), name_of(column.args.get("table"))
         unknown = bool(written) and query.qualifier(column) is None
         meant = [table for table in query.job.shown if unknown and table.name == written] or query.job.shown
-        goals = [table for table in meant if query.within_reach(table) and name in names_in(query, table)]
+        goals = [table for table in meant if query.within_reach(table) and name in query.names_in(table)]
         starts = [source.table for source in query.stored(column.parent_select) if source.table]
         route = preferred(query, shortest(query, starts, goals.__contains__))
-        if route and len(route) > 1 and await near_name(query):
-            return []  # Either may be meant.
+        if route and len(route) > 1 and (await near_name(query) or not _is_borne_out(query, column, route)):
+            return []
         if route and (edits := reach(query, column, route, name)):
             return edits
     return []
 
 
-def reach(query: Query, column: exp.Column, route: Route, name: str) -> list[Edit]:
-    """Bring in the route's tables, and put the last one's column of that name in the place of this one."""
-    select = column.parent_select
-    starts = [source for source in query.stored(select) if source.table == route[0].left]
-    start = only(starts) or only(source for source in starts if source == query.qualifier(column))
-    if select is None or start is None or clause_of(column) == "joins" or not is_free(query, column, route):
-        return []
-    tables = [join.right for join in route]
-    edits = [edit for edit in qualify_shared(query, select, tables) if edit.start != query.span(column)[0]]
-    edits.append(query.put(column, query.quote(tables[-1].name, name)))
-    offered = {name for table in tables for name in names_in(query, table)}
-    wanted = [column, *(c for c in own(select, exp.Column) if c in query.missing and name_of(c.this) in offered)]
-    if all(join.refers for join in route) or aggregates(select.args.get("where") or exp.Null()) or _shown(wanted):
-        outer = any(join.side for join in select.args.get("joins") or ())
-        return [
-            *edits,
-            query.append(select, "from", joined(query, route, start.name, "LEFT JOIN" if outer else "JOIN")),
-        ]
-    # A join would repeat rows. And "has one that is not x" may not be what a negation means.
-    if any((test := each.find_ancestor(*COMPARISONS)) and is_negated(test) for each in wanted):
-        return []
-    first, where = route[0], query.clause(select, "where")
-    inner = f"{query.quote(*first.right)}{joined(query, route[1:], first.right.name)}"
-    opening = f"WHERE EXISTS (SELECT 1 FROM {inner} WHERE {on(query, first, start.name, first.right.name)} AND ("
-    body = next(token.start for token in query.tokens if token.start > where[0])
-    inside = [edit for edit in edits if where[0] <= edit.start < where[1]]
-    return [*inside, Edit(where[0], body, opening), Edit(where[1], where[1], "))")]
-
-
-def _shown(columns: list[exp.Column]) -> bool:
-    return any(clause_of(column) != "where" for column in columns)
+def _is_borne_out(query: Query, column: exp.Column, route: Route) -> bool:
+    """A column of the same name far away is about something else, as a writer's birthday is no reader's."""
+    tested = any(side is column and strings(others) for _, side, others in compared(query.tree))
+    return tested or all(join.refers for join in route) or query.evidence.request.names(route[-1].right.name)
 
 
 async def ambiguous_column(query: Query) -> list[Edit]:

@@ -86,14 +86,15 @@ def _lacks_alias(tokens: list[Token], opening: int) -> bool:
 
 async def foreign_function(query: Query) -> list[Edit]:
     tokens, defined = query.tokens, query.policy.catalog.functions
+    edits: list[Edit] = []
     for index, token in enumerate(tokens[1:-1], start=1):
         if tokens[index + 1].key != "(" or tokens[index - 1].key in (".", "as") or token.key in defined:
             continue
         if (end := closing(tokens, index + 1)) < len(tokens):
             arguments = _arguments(query.sql, tokens[index + 1 : end + 1])
-            if text := _translate(token.key, arguments):
-                return [Edit(token.start, tokens[end].end, text)]
-    return []
+            if (text := _translate(token.key, arguments)) and not (edits and token.start < edits[-1].end):
+                edits.append(Edit(token.start, tokens[end].end, text))
+    return edits
 
 
 def _arguments(sql: str, tokens: list[Token]) -> list[str]:

@@ -51,6 +51,28 @@ async def aggregate_in_where(query: Query) -> list[Edit]:
     return []
 
 
+async def aggregate_of_table(query: Query) -> list[Edit]:
+    """`WHERE age > avg(age)`. Beside other conditions it is not clear which rows the average is of."""
+    for select in query.selects:
+        parts = conjuncts(select.args.get("where"))
+        if len(parts) != 1 or len(calls := aggregates(parts[0])) != 1 or select.args.get("group"):
+            continue
+        if any(not column.find_ancestor(exp.AggFunc) for column in own(parts[0], exp.Column)):
+            return [query.put(calls[0], f"(SELECT {query.text(calls[0])} {query.written(select, 'from')})")]
+    return []
+
+
+async def nested_aggregate(query: Query) -> list[Edit]:
+    """`SELECT max(count(*)) … GROUP BY` takes the extreme over the groups."""
+    for select in query.selects:
+        outer = select.expressions[0].unalias() if len(select.expressions) == 1 else None
+        if isinstance(outer, exp.AggFunc) and isinstance(outer.this, exp.AggFunc) and select.args.get("group"):
+            inner = query.put(outer.this, "value")
+            opening = f" FROM (SELECT {query.text(outer.this)} AS value"
+            return [inner, query.append(select, "select", opening), query.append(select, "having", ") AS groups")]
+    return []
+
+
 async def row_of_extreme(query: Query) -> list[Edit]:
     """`SELECT name, max(age)` means the oldest one's name in SQLite, unless the question asks for groups."""
     words = query.evidence.question
@@ -80,9 +102,7 @@ async def incomplete_group(query: Query) -> list[Edit]:
         # Finer groups would no longer give the row that has the extreme. And rows are not groups of one.
         if splits and any(isinstance(call, exp.Min | exp.Max) for call in calls) and (keys or len(loose) > 1):
             continue
-        if splits and (
-            not calls or (not keys and all(clause_of(call) != "expressions" for call in calls) and len(loose) > 3)
-        ):
+        if (splits and not calls) or any(clause_of(call) in ("where", "group") for call in calls):
             continue
         order = own(select.args.get("order") or exp.Null(), exp.Column)
         loose += [c for c in order if cell(query, c) in fixed - grouped and not c.find_ancestor(exp.AggFunc)]

@@ -9,37 +9,9 @@ from ask_engine.guard.draft import name_of
 from ask_engine.guard.scopes import Source
 from ask_engine.keys import Join
 from ask_engine.lexer import Edit
+from ask_engine.mending.joining import is_free, joined, qualify_shared
 from ask_engine.mending.names import only
 from schema_sync.catalog import TableName
-
-
-def qualify_shared(query: Query, select: exp.Select, tables: list[TableName]) -> list[Edit]:
-    """Keep the meaning of the bare names that these tables, once joined, would also offer."""
-    added = {column.name for table in tables for column in query.policy.catalog.tables[table].columns}
-    inside = {id(column) for column in select.find_all(exp.Column)}
-    outputs = {name_of(item.args["alias"]) for item in select.expressions if isinstance(item, exp.Alias)}
-    edits = [
-        query.put(column, query.quote(owners[0].name, name_of(column.this)))
-        for column in query.columns
-        if id(column) in inside and not column.table and name_of(column.this) in added
-        if len(owners := query.owners(column)) == 1
-        if not (isinstance(column.parent, exp.Ordered) and name_of(column.this) in outputs)
-    ]
-    everything = ", ".join(f"{query.quote(source.name)}.*" for source in query.scopes.of(select))
-    return edits + [query.put(item, everything) for item in select.expressions if isinstance(item, exp.Star)]
-
-
-def joined(query: Query, route: Route, start: str, kind: str = "JOIN") -> str:
-    """The JOIN clauses that lead along the route from a source of that name."""
-    names = [start, *(join.right.name for join in route)]
-    steps = zip(route, names, strict=False)
-    return "".join(f" {kind} {query.quote(*j.right)} ON {on(query, j, left, j.right.name)}" for j, left in steps)
-
-
-def is_free(query: Query, node: exp.Expr, route: Route) -> bool:
-    """Whether the route's tables can go by their own names at this place."""
-    taken = {source.name for level in query.levels(node) for source in level}
-    return taken.isdisjoint(join.right.name for join in route)
 
 
 async def join_key(query: Query) -> list[Edit]:

@@ -10,7 +10,7 @@ from ask_engine.analysis.routes import preferred, shortest
 from ask_engine.analysis.shapes import compared, is_negated, strings
 from ask_engine.analysis.wording import stems
 from ask_engine.lexer import Edit, quote_literal
-from ask_engine.mending.columns import reach
+from ask_engine.mending.joining import reach
 from ask_engine.mending.names import only
 from schema_sync.contents import StoredValue
 from schema_sync.words import value_key

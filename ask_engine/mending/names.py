@@ -11,6 +11,7 @@ from ask_engine.analysis.wording import squeezed
 from ask_engine.guard.draft import name_of
 from ask_engine.guard.scopes import Source, cte_named, relation_name
 from ask_engine.lexer import Edit, quote_literal
+from schema_sync.words import split_words
 
 Item = TypeVar("Item")
 
@@ -22,7 +23,7 @@ def only(items: Iterable[Item]) -> Item | None:
 
 def is_slip(written: str, real: str) -> bool:
     """One letter is added, left out or swapped with the next. Another digit or letter may mean another thing."""
-    short, long = sorted((squeezed(written), squeezed(real)), key=len)
+    short, long = sorted(("".join(split_words(name)) for name in (written, real)), key=len)
     dropped = (long[:at] + long[at + 1 :] for at in range(len(long)) if not long[at].isdigit())
     swapped = (long[:at] + long[at : at + 2][::-1] + long[at + 2 :] for at in range(len(long)))
     return len(short) > 4 and (short in dropped or (short in swapped and not any(map(str.isdigit, short))))

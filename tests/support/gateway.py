@@ -19,6 +19,7 @@ from tests.support.postgres import temporary_database
 
 PASSWORD = "pass word'é"
 SCHEMA = Path(__file__).with_name("store.sql")
+LIBRARY = SCHEMA.with_name("library.sql")
 
 
 def wait_for(condition, seconds=30):

@@ -36,6 +36,7 @@ class ScriptedModel:
     def __init__(self):
         self._scripts = {}
         self._numbers = itertools.count(1)
+        self._turn = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.daemon_threads = True
         self._server.model = self
@@ -65,8 +66,9 @@ class ScriptedModel:
     def reply_to(self, request):
         question = request["messages"][1]["content"].rpartition("Question: ")[2]
         replies, requests = self._scripts.get(question, ([self.default], []))
-        requests.append(request)
-        reply = replies.pop(0) if len(replies) > 1 else replies[0]
+        with self._turn:
+            requests.append(request)
+            reply = replies.pop(0) if len(replies) > 1 else replies[0]
         return reply(request) if callable(reply) else reply
 
 

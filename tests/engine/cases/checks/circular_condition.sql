@@ -1,0 +1,6 @@
+-- case: the subquery lacks the column
+SELECT title FROM books WHERE author_id IN (SELECT author_id FROM authors)
+-- expect: doubt
+-- case: it has its own
+SELECT title FROM books WHERE id IN (SELECT id FROM books WHERE pages > 1)
+-- expect: none

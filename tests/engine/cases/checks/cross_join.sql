@@ -1,0 +1,12 @@
+-- case: a condition is missing
+SELECT title FROM books, authors a, loans l WHERE l.book_id = books.id
+-- expect: doubt
+-- case: joined in WHERE
+SELECT title FROM books, authors a WHERE a.id = author_id
+-- expect: none
+-- case: one row of the other table
+SELECT title FROM books, authors a WHERE a.id = 1
+-- expect: none
+-- case: said outright
+SELECT title FROM books CROSS JOIN authors
+-- expect: none

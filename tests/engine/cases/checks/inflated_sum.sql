@@ -1,0 +1,18 @@
+-- case: one to many
+SELECT sum(pages) FROM books b JOIN loans l ON l.book_id = b.id
+-- expect: doubt
+-- case: two counts that multiply
+SELECT count(l.id) AS a, count(r.stars) AS b FROM books b JOIN loans l ON l.book_id = b.id JOIN reviews r ON r.book_id = b.id
+-- expect: doubt
+-- case: many to one
+SELECT sum(pages) FROM books b JOIN authors a ON a.id = b.author_id
+-- expect: none
+-- case: the rest of the key is fixed
+SELECT sum(pages) FROM books b JOIN reviews r ON r.book_id = b.id WHERE r.member_id = 1
+-- expect: none
+-- case: a product of both sides
+SELECT sum(pages * stars) FROM books b JOIN reviews r ON r.book_id = b.id
+-- expect: none
+-- case: a count under a condition
+SELECT sum(CASE WHEN pages > 1 THEN 1 ELSE 0 END) FROM books b JOIN loans l ON l.book_id = b.id
+-- expect: none

@@ -1,0 +1,24 @@
+-- case: a number from nowhere
+-- ask: What are the titles?
+SELECT title FROM books WHERE pages > 150
+-- expect: doubt
+-- case: a date from nowhere
+-- ask: What are the states of the loans?
+SELECT state FROM loans WHERE due > '2020-01-01'
+-- expect: doubt
+-- case: a count from nowhere
+-- ask: What are the genres?
+SELECT genre FROM books GROUP BY 1 HAVING count(*) > 100
+-- expect: doubt
+-- case: the question has the number
+-- ask: Which books are longer than 149?
+SELECT title FROM books WHERE pages >= 150
+-- expect: none
+-- case: the question has the column
+-- ask: Which books have many pages?
+SELECT title FROM books WHERE pages > 150
+-- expect: none
+-- case: another language
+-- ask: 哪些书很厚
+SELECT title FROM books WHERE pages > 150
+-- expect: none

@@ -1,0 +1,12 @@
+-- case: no count
+-- ask: How many genres are there?
+SELECT DISTINCT genre FROM books
+-- expect: doubt
+-- case: no average
+-- ask: What is the average of pages?
+SELECT sum(pages) FROM books
+-- expect: doubt
+-- case: a stored number
+-- ask: How many pages has the first book?
+SELECT pages FROM books WHERE id = 11
+-- expect: none

@@ -1,0 +1,7 @@
+-- case: a look-up
+SELECT title FROM books WHERE author_id = (SELECT id FROM authors)
+-- expect:
+SELECT title FROM books WHERE author_id IN (SELECT id FROM authors)
+-- case: an extreme of each group
+SELECT title FROM books WHERE pages = (SELECT max(pages) FROM books GROUP BY genre)
+-- expect: same

@@ -1,0 +1,7 @@
+-- case: a date
+SELECT due FROM loans WHERE lent_at = '2024-03-01'
+-- expect:
+SELECT due FROM loans WHERE CAST(lent_at AS date) = '2024-03-01'
+-- case: a moment
+SELECT due FROM loans WHERE lent_at = '2024-03-01 08:00'
+-- expect: same

@@ -1,0 +1,111 @@
+"""Each mending rule and each check, on the cases in the file of its name. `-- ask:` gives a case its question."""
+
+import asyncio
+import re
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from ask_engine import guard
+from ask_engine.analysis.evidence import Evidence
+from ask_engine.checks import CHECKS, find_doubts
+from ask_engine.keys import KeyGraph
+from ask_engine.mending import RULES, run_mended
+from ask_engine.settings import EngineSettings, Options
+from ask_engine.trace import Trace
+from ask_engine.trial import Job, Passed, Trial
+from ask_engine.values import Probe, Question, Verdict
+from ask_engine.visibility import readable_part
+from schema_sync.reader import CatalogReader
+from schema_sync.settings import IndexSettings
+from schema_sync.value_index import ValueIndex
+from tests.support.cases import read_cases
+from tests.support.gateway import LIBRARY, temporary_site
+
+CASES = Path(__file__).with_name("cases")
+
+
+class DirectCaller:
+    def __init__(self, connection):
+        self.connection = connection
+
+    async def probe(self, sql, run=True):
+        try:
+            cursor = self.connection.execute(sql)
+        except psycopg.Error as error:
+            return Probe(Verdict.ERROR, (), error.sqlstate, error.diag.message_primary)
+        return Probe(Verdict.ROWS if cursor.rowcount else Verdict.EMPTY, tuple(c.name for c in cursor.description))
+
+
+async def index(url):
+    reader, values = CatalogReader(url), ValueIndex(url, IndexSettings())
+    catalog = (await reader.read()).catalog
+    await values.refresh(catalog)
+    reader.close()
+    await values.close()
+    return catalog
+
+
+@pytest.fixture(scope="module")
+def library(postgres):
+    with temporary_site(postgres, LIBRARY) as site, site.admin() as connection:
+        site.execute(f"GRANT SELECT ON members TO {site.service}")
+        catalog = asyncio.run(index(site.service_url))
+        grants = {name: None for name in catalog.tables if name.name != "wages"}
+        grants["public", "members"] = frozenset({"id", "name", "age", "active", "max_loans"})
+        yield site, guard.Policy(catalog, readable_part(catalog, grants), ("public",)), DirectCaller(connection)
+
+
+@pytest.fixture
+async def prepare(library):
+    site, policy, caller = library
+    values = ValueIndex(site.service_url, IndexSettings())
+
+    def prepare(case):
+        question, sql = re.fullmatch(r"(?:-- ask: (.*?)\n)?(.*)", case, re.DOTALL).groups()
+        trial = Trial(Question(question or "?"), policy, caller, Trace(lambda step: None))
+        shown = tuple(policy.readable.tables)
+        return sql, Evidence(Job(trial, Options(), EngineSettings(), KeyGraph(policy.readable), values, shown))
+
+    yield prepare
+    await values.close()
+
+
+def named(evidence, stage):
+    return [step.detail.partition(":")[0] for step in evidence.job.trace.steps if step.stage == stage]
+
+
+def file_of(request):
+    return request.node.callspec.id.partition(":")[0]
+
+
+@pytest.mark.parametrize(("case", "expected"), read_cases(*sorted(CASES.glob("mending/*.sql"))))
+async def test_mend(prepare, request, case, expected):
+    sql, evidence = prepare(case)
+    mended = await run_mended(sql, evidence)
+    assert " ".join(mended.sql.replace("public.", "").split()) == (sql if expected == "same" else expected)
+    if expected != "same":
+        assert isinstance(mended.outcome, Passed), mended.outcome
+        assert file_of(request) in named(evidence, "mend")
+
+
+@pytest.mark.parametrize(("case", "expected"), read_cases(*sorted(CASES.glob("checks/*.sql"))))
+async def test_check(prepare, request, case, expected):
+    sql, evidence = prepare(case)
+    trial = evidence.job.trial
+    assert isinstance(await trial.run(sql), Passed)
+    doubts = await find_doubts(sql, evidence)
+    assert (file_of(request) in named(evidence, "check")) == (expected == "doubt")
+    for offered in filter(None, (doubt.instead for doubt in doubts)):
+        assert isinstance(await trial.run(offered), Passed), offered
+
+
+def test_each_rule_and_check_has_cases():
+    assert {path.stem for path in CASES.glob("mending/*")} == {rule.edits.__name__ for rule in RULES}
+    assert {path.stem for path in CASES.glob("checks/*")} == {check.__name__ for check in CHECKS}
+
+
+async def test_values_of_a_column_that_may_not_be_read_are_no_evidence(prepare):
+    _, evidence = prepare("-- ask: Is Zebra a pin of Mia?\n")
+    assert [(each.column, each.value) for each in await evidence.named_values()] == [("name", "Mia")]
