@@ -59,6 +59,16 @@ class Wording:
         """Whether all of the name's words are in the text."""
         return self.spells(name) or self.stems.issuperset(stems(name) or [""])
 
+    def ascribes(self, column: str, table: str) -> bool:
+        """Whether it says "the river's name" or "the name of each river"."""
+        part, whole = (" ?".join(rf"{word}\w{{0,3}}" for word in stems(name)) for name in (column, table))
+        return bool(self.says(rf"{whole} (?:s )?{part}|{part} (?:and \w+ )?(?:of|for) (?:\w+ ){{0,2}}{whole}"))
+
+    def counts(self, table: str) -> bool:
+        """Whether it asks how many there are of what the table's name ends in."""
+        counted = self.says(r"(?:how many|number of)(?: \w+){1,2}").split()[2:]
+        return any(len(word) > 3 and squeezed(table).endswith(stem(word)) for word in counted)
+
     def touches(self, text: str) -> bool:
         """Whether the two share a word, or the beginning of a long one."""
         theirs = [word for word in stems(text) if word not in SMALL]

@@ -52,6 +52,9 @@ async def cross_join(query: Query) -> Doubt | None:
         sources, joins = query.scopes.of(select), select.args.get("joins") or ()
         if any(join.kind == "CROSS" for join in joins) or any(source.merged != () for source in sources):
             continue
+        calls = aggregates(select)
+        if calls and all(isinstance(call, exp.Min | exp.Max) or isinstance(call.this, exp.Distinct) for call in calls):
+            continue  # These do not mind repeated rows.
         links = [
             {owner.name for column in condition.find_all(exp.Column) for owner in query.owners(column)}
             for condition in conditions(select)
@@ -68,29 +71,35 @@ async def cross_join(query: Query) -> Doubt | None:
     return None
 
 
-def _repeater(query: Query, select: exp.Select, source: Source) -> Source | None:
+async def _repeater(query: Query, select: exp.Select, source: Source) -> Source | None:
     """A table that keys show to have many rows for one of the source's, within one group."""
     fixed = determined(query, select, [*cells(source), *(cell(query, key) for key in grouped_by(select))])
     for (name, column), other in equalities(query, select):
         many = next((each for each in query.stored(select) if each.name == name), None)
         if many and other in fixed and not cells(many) <= fixed:
-            table = query.table(many).name
-            profile = query.job.values.profiles.get(table, {}).get(column) if query.job.values else None
-            refers = any(join.refers and column in join.left_columns for join in query.joins(table))
-            if refers and not (profile and profile.unique):
+            refers = any(join.refers and column in join.left_columns for join in query.joins(query.table(many).name))
+            if refers and await _repeats(query, select, source) is not False:
                 return many
     return None
+
+
+async def _repeats(query: Query, select: exp.Select, source: Source) -> bool | None:
+    """Whether the data has such a row, where the keys only allow it."""
+    row = [query.quote(source.name, name) for name in query.table(source).primary_key or ("ctid",)]
+    keys = ", ".join([*row, *map(query.text, grouped_by(select))])
+    rows = query.sql[query.clause(select, "from")[0] : query.clause(select, "where")[1]]
+    return await query.evidence.finds(f"{rows} GROUP BY {keys} HAVING count(*) > 1")
 
 
 async def inflated_sum(query: Query) -> Doubt | None:
     for select in query.selects:
         calls = [(call, source) for call in aggregates(select) if (source := _summed(query, call))]
         for call, source in calls:
-            if isinstance(call, exp.Sum) and (many := _repeater(query, select, source)):
+            if isinstance(call, exp.Sum) and (many := await _repeater(query, select, source)):
                 return _inflated(query, call, source, many)
         counts = [(call, source) for call, source in calls if isinstance(call, exp.Count)]
         for (call, source), (_, other) in permutations(counts, 2):  # One count alone may be meant to count pairs.
-            if source != other and (many := _repeater(query, select, source)):
+            if source != other and (many := await _repeater(query, select, source)):
                 return _inflated(query, call, source, many)
     return None
 
@@ -119,7 +128,7 @@ async def idle_join(query: Query) -> Doubt | None:
     for select in query.selects:
         for call in aggregates(select):
             source = _summed(query, call) if isinstance(call, exp.Avg) else None
-            if not source or not (many := _repeater(query, select, source)):
+            if not source or not (many := await _repeater(query, select, source)):
                 continue
             uses = [column for column in select.find_all(exp.Column) if query.owners(column) == [many]]
             if len(uses) == 1 and clause_of(uses[0]) == "joins":

@@ -4,7 +4,7 @@ from sqlglot import exp
 
 from ask_engine.analysis.query import Query
 from ask_engine.analysis.shapes import aggregates
-from ask_engine.analysis.wording import squeezed
+from ask_engine.analysis.wording import Wording, squeezed
 from ask_engine.checks.doubt import Doubt
 from ask_engine.lexer import apply_edits
 
@@ -112,6 +112,8 @@ async def missing_extreme(query: Query) -> Doubt | None:
     question, select = query.evidence.question, query.tree
     if not (word := _asks(query, _EXTREME)) or _has(query, exp.Min, exp.Max, exp.Limit, exp.Fetch, exp.Window, exp.All):
         return None
+    if Wording(query.job.options.hint).says(word) and not _has(query, exp.Order):
+        return None  # The hint says what it means here.
     if not _has(query, exp.Order):
         advice = "Use MAX or MIN." if word.endswith("imum") else "Use ORDER BY and LIMIT 1."
         reason = f'Nothing in the query picks the "{word}".'

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from ask_engine.analysis.query import Query, Ref
-from ask_engine.analysis.routes import on
+from ask_engine.analysis.routes import on, referents
 from ask_engine.analysis.shapes import compared
 from ask_engine.analysis.wording import SMALL, Wording, squeezed, stem, stems
 from ask_engine.checks.doubt import Doubt
@@ -54,10 +54,13 @@ def _outputs(query: Query) -> list[Ref] | None:
 async def ignored_column(query: Query) -> Doubt | None:
     things = {squeezed(table.name) for table in query.job.shown}
     counts = any(isinstance(count.this, exp.Star) for count in query.tree.find_all(exp.Count))
+    refs = filter(None, map(query.ref, query.columns))
+    referred = {place for ref in refs for place in referents(query, ref)}
     for table in () if _shows_all(query) else (*query.used, *_neighbours(query)):
         for column in table.columns:
             counted = counts and column.category == "S" and table in query.used
-            if squeezed(column.name) not in things and not counted and _is_subject(query, column.name):
+            stood_for = counted or (table.name, column.name) in referred
+            if squeezed(column.name) not in things and not stood_for and _is_subject(query, column.name):
                 reason = f"The question speaks of {column.name}, and the query does not use it."
                 return Doubt(reason, f"Use {query.quote(table.name.name, column.name)}.")
     return None

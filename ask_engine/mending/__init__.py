@@ -16,7 +16,7 @@ from ask_engine.analysis.query import Query
 from ask_engine.analysis.shapes import aggregates
 from ask_engine.errors import DraftError
 from ask_engine.lexer import Edit, apply_edits
-from ask_engine.mending import columns, dialect, grouping, joins, literals, matching, names, types
+from ask_engine.mending import columns, dialect, grouping, joins, literals, matching, names, owners, types
 from ask_engine.trial import Failure, Passed
 
 _MAX_MENDS = 10
@@ -40,13 +40,14 @@ RULES = (
     Rule(names.quoted_string, "42703"),
     Rule(joins.join_key, f"42703 42P01 42883 {EMPTY}", guesses=True),
     Rule(joins.subquery_key, "42703 42P01", guesses=True),
-    Rule(columns.wrong_alias, "42703 42P01", guesses=True),
+    Rule(owners.wrong_alias, "42703 42P01", guesses=True),
     Rule(columns.short_name, "42703", guesses=True),
     Rule(columns.wrong_table, "42703", guesses=True),
     Rule(columns.unjoined_table, "42703 42P01", guesses=True),
     Rule(columns.near_name, "42703", guesses=True),
     Rule(grouping.imagined_count, "42703", guesses=True),
-    Rule(columns.ambiguous_column, "42702"),
+    Rule(owners.ambiguous_key, "42702"),
+    Rule(owners.ambiguous_column, "42702"),
     Rule(grouping.aggregate_in_where, "42803", guesses=True),
     Rule(grouping.aggregate_of_table, "42803"),
     Rule(grouping.nested_aggregate, "42803"),

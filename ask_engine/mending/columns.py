@@ -6,11 +6,9 @@ from itertools import takewhile
 from sqlglot import exp
 
 from ask_engine.analysis.query import Query
-from ask_engine.analysis.routes import Route, equalities, preferred, shortest
+from ask_engine.analysis.routes import Route, preferred, shortest
 from ask_engine.analysis.shapes import (
-    clause_of,
     compared,
-    grouped_by,
     own,
     strings,
 )
@@ -19,42 +17,32 @@ from ask_engine.guard.draft import name_of
 from ask_engine.guard.scopes import Source
 from ask_engine.lexer import Edit
 from ask_engine.mending.joining import reach
-from ask_engine.mending.names import is_slip, only, readable, rename
+from ask_engine.mending.names import is_slip, nearby, only, rename
 from schema_sync.catalog import TableName
 
 # Words that make a column something else than the bare name means: `max_price` is no price.
 _QUALIFYING = frozenset({"min", "max", "avg", "num", "count", "id", "is", "has", "no", "not", "non", "prev", "old"})
 
 
-async def wrong_alias(query: Query) -> list[Edit]:
-    edits = []
-    for column in filter(lambda column: column.table, query.missing):
-        name, written = name_of(column.this), name_of(column.args["table"])
-        sources = next(query.levels(column), [])
-        if query.qualifier(column) is None:  # It may be the name of a table that has an alias, or that is not joined.
-            meant = [s for level in query.levels(column) for s in level if s.table and s.table.name == written]
-            if not meant and any(table.name == written for table in query.job.shown):
-                continue
-            sources = meant or sources
-        owner = _choose(query, column, [source for source in sources if name in readable(query, source)])
-        if owner and not any(query.owners(other) == [owner] for other in _partners(column)):  # That would undo a join.
-            edits.append(query.put(column, query.quote(owner.name, name)))
-    return edits
-
-
 async def short_name(query: Query) -> list[Edit]:
     """A name with or without its table's: `name` for `river_name`, `customer_id` for `id`."""
+    words = query.evidence.question
 
     def matches(written: str, source: Source, name: str) -> bool:
-        if source.table is None:
+        if source.table is None or not _is_short(written, source, name):
             return False
-        words = stems(source.table.name)
-        prefixes = {squeezed(source.table.name), *words[-1:], _shared_prefix(source.columns)} - {""}
-        short, long = sorted((squeezed(written), squeezed(name)), key=len)
-        head = long.removesuffix(short)
-        return long.endswith(short) and (head in prefixes or squeezed(head) in prefixes)
+        rivals = [join.right for join in query.joins(source.table) if written in query.names_in(join.right)]
+        return words.ascribes(written, source.table.name) or not any(words.names(rival.name) for rival in rivals)
 
     return rename(query, matches)
+
+
+def _is_short(written: str, source: Source, name: str) -> bool:
+    table = source.table.name if source.table else ""
+    prefixes = {squeezed(table), *stems(table)[-1:], _shared_prefix(source.columns)} - {""}
+    short, long = sorted((squeezed(written), squeezed(name)), key=len)
+    head = long.removesuffix(short)
+    return long.endswith(short) and (head in prefixes or squeezed(head) in prefixes)
 
 
 def _shared_prefix(columns: tuple[str, ...]) -> str:
@@ -89,7 +77,8 @@ async def wrong_table(query: Query) -> list[Edit]:
         words = query.evidence.request
         if words.names(old.name) or not words.is_english or not (shares or summed or words.names(new.name)):
             continue
-        if await _values_stay(query, select, old, new):
+        counts_old = select.args.get("group") and select.find(exp.Star) and not words.counts(new.name)
+        if counts_old or await _values_stay(query, select, old, new):
             continue
         node = select.args["from_"].this
         alias = f" AS {query.quote(old.name)}" * (not node.alias and any(column.table for column in used))
@@ -116,6 +105,9 @@ async def unjoined_table(query: Query) -> list[Edit]:
         goals = [table for table in meant if query.within_reach(table) and name in query.names_in(table)]
         starts = [source.table for source in query.stored(column.parent_select) if source.table]
         route = preferred(query, shortest(query, starts, goals.__contains__))
+        has_own = any(_is_short(name, source, each) for source in nearby(query, column) for each in source.columns)
+        if route and has_own and not query.evidence.question.ascribes(name, route[-1].right.name):
+            return []
         if route and len(route) > 1 and (await near_name(query) or not _is_borne_out(query, column, route)):
             return []
         if route and (edits := reach(query, column, route, name)):
@@ -127,43 +119,3 @@ def _is_borne_out(query: Query, column: exp.Column, route: Route) -> bool:
     """A column of the same name far away is about something else, as a writer's birthday is no reader's."""
     tested = any(side is column and strings(others) for _, side, others in compared(query.tree))
     return tested or all(join.refers for join in route) or query.evidence.request.names(route[-1].right.name)
-
-
-async def ambiguous_column(query: Query) -> list[Edit]:
-    edits = []
-    for column in query.columns:
-        owners, select = query.owners(column), column.parent_select
-        if len(owners) < 2 or select is None or any(source.merged != () for source in owners):
-            continue
-        outputs = [item.output_name.lower() for item in select.expressions]
-        is_output = isinstance(column.parent, exp.Ordered) and outputs.count(column.name.lower()) == 1
-        if not is_output and (owner := _choose(query, column, owners)):
-            edits.append(query.put(column, query.quote(owner.name, name_of(column.this))))
-    return edits
-
-
-def _choose(query: Query, column: exp.Column, owners: list[Source]) -> Source | None:
-    """The one that is grouped by, or any where the join makes them equal, or the one that is no mere reference."""
-    name, select = name_of(column.this), column.parent_select
-    if len(owners) < 2 or select is None:
-        return only(owners)
-    grouped = [
-        query.owners(key) for key in grouped_by(select) if isinstance(key, exp.Column) and name_of(key.this) == name
-    ]
-    if clause_of(column) == "expressions" and (owner := only(each[0] for each in grouped if len(each) == 1)):
-        return owner
-    equal, sides = set(equalities(query, select)), {join.side for join in select.args.get("joins") or ()}
-    if all(any(((b.name, name), (a.name, name)) in equal for a in owners[:n]) for n, b in enumerate(owners) if n):
-        differ = not sides <= {"", "LEFT"} or ("LEFT" in sides and column.find_ancestor(exp.AggFunc, exp.Is))
-        return None if differ else owners[0]
-    return None if _partners(column) else only(source for source in owners if not _refers(query, source, name))
-
-
-def _partners(column: exp.Column) -> list[exp.Column]:
-    """The columns that it is set equal to."""
-    return [c for c in own(column.parent, exp.Column) if c is not column] if isinstance(column.parent, exp.EQ) else []
-
-
-def _refers(query: Query, source: Source, name: str) -> bool:
-    joins = query.joins(source.table) if source.table else []
-    return any(join.refers and name in join.left_columns for join in joins)

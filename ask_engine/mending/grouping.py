@@ -82,7 +82,9 @@ async def row_of_extreme(query: Query) -> list[Edit]:
         calls = aggregates(select)
         if len(calls) != 1 or not isinstance(call := calls[0], exp.Min | exp.Max) or not _plain_items(select):
             continue
-        if clause_of(call) == "expressions" and not any(map(select.args.get, ("group", "order", "limit", "distinct"))):
+        if call in (item.unalias() for item in select.expressions) and not any(
+            map(select.args.get, ("group", "order", "limit", "distinct"))
+        ):
             value, direction = query.text(call.this), "DESC NULLS LAST" if isinstance(call, exp.Max) else "ASC"
             order = f"ORDER BY {value} {direction} FETCH FIRST 1 ROW WITH TIES"
             return [query.put(call, value), query.rewrite(select, "order", order)]

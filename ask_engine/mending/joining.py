@@ -55,7 +55,9 @@ def reach(query: Query, column: exp.Column, route: Route, name: str) -> list[Edi
     clauses = {clause_of(each) for each in wanted}
     optional = any(each.find_ancestor(exp.Or, exp.Is) for each in wanted)  # A row without a partner may qualify.
     to_one = all(join.refers for join in route)
-    if to_one or clauses != {"where"} or aggregates(select.args["where"]):
+    words = query.evidence.question
+    counted = words.counts(tables[-1].name) and not words.counts(route[0].left.name)
+    if to_one or counted or clauses != {"where"} or aggregates(select.args["where"]):
         only_shown = to_one and clauses == {"expressions"} and not aggregates(select) and _may_be_null(query, route)
         outer = optional or only_shown or any(join.side for join in select.args.get("joins") or ())
         joins = joined(query, route, start.name, "LEFT JOIN" if outer else "JOIN")

@@ -53,31 +53,40 @@ def _signs(text: str) -> list[str]:
 
 
 async def stored_spelling(query: Query) -> list[Edit]:
+    """All at once: rows for one string would end the mending, and leave out those for the next."""
+    edits = []
     for node, tested, others in compared(query.tree):
         ref, literals = query.ref(tested), strings(others)
-        if ref is None or not literals or (is_negated(node) and not ref.column.labels):
+        if ref is None or not literals or ref.column.category not in "SE" or (is_negated(node) and not query.bold):
             continue
-        if isinstance(node, exp.Like) and ref.column.category == "S":
+        if isinstance(node, exp.Like):
             tests = [f"{query.quote(ref.column.name)} {word} {query.text(literals[0])}" for word in ("LIKE", "ILIKE")]
             if [await query.evidence.finds_in(ref.table.name, test) for test in tests] == [False, True]:
-                return [query.put(node, f"{query.text(tested)} ILIKE {query.text(literals[0])}")]
-        if not isinstance(node, exp.EQ | exp.NEQ | exp.In) or ref.column.category == "N":
+                start, end = query.span(tested)[1], query.span(literals[0])[0]
+                edits.append(Edit(start, end, re.sub("(?i)like", "ILIKE", query.sql[start:end])))
+        elif isinstance(node, exp.EQ | exp.NEQ | exp.In) and literals == others:
+            edits += await _respell(query, tested, ref, literals)
+    return edits
+
+
+async def _respell(query: Query, tested: exp.Expr, ref: Ref, literals: list[exp.Expr]) -> list[Edit]:
+    values, folded = [literal.name for literal in literals], False
+    for position, written in enumerate(values):
+        if not await _is_absent(query, ref, written):
             continue
-        absent = [literal for literal in literals if await _is_absent(query, ref, literal.name)]
-        edits = []
-        for literal in absent:
-            stored = [v.value for v in await _meant(query, literal.name) if v[:2] == (ref.table.name, ref.column.name)]
-            labels = [label for label in ref.column.labels if value_key(label) in forms(value_key(literal.name))]
-            # Spaces around a stored value are a fault of the data, of which a check tells the caller.
-            if (value := only(labels or stored)) and (query.bold or value == value.strip()):
-                edits.append(query.put(literal, quote_literal(value)))
-        if edits:
-            return edits
-        for literal in absent if ref.column.category == "S" and literals == others else ():
-            test = f"lower({query.quote(ref.column.name)}) = lower({query.text(literal)})"
-            if await query.evidence.finds_in(ref.table.name, test):  # That needs no index, and shows no stored value.
-                return [query.put(each, f"lower({query.text(each)})") for each in (tested, *literals)]
-    return []
+        stored = [each.value for each in await _meant(query, written) if each[:2] == (ref.table.name, ref.column.name)]
+        labels = [label for label in ref.column.labels if value_key(label) in forms(value_key(written))]
+        # Spaces around a stored value are a fault of the data, of which a check tells the caller.
+        if (value := only(labels or stored)) and (query.bold or value == value.strip()):
+            values[position] = value
+        elif not ref.column.labels:  # This way needs no index, and shows no stored value.
+            test = f"lower({query.quote(ref.column.name)}) = lower({quote_literal(written)})"
+            folded |= bool(await query.evidence.finds_in(ref.table.name, test))
+    pairs = list(zip(literals, values, strict=True))
+    if folded:
+        lowered = [query.put(old, f"lower({quote_literal(new)})") for old, new in pairs]
+        return [query.put(tested, f"lower({query.text(tested)})"), *lowered]
+    return [query.put(old, quote_literal(new)) for old, new in pairs if new != old.name]
 
 
 async def value_elsewhere(query: Query) -> list[Edit]:

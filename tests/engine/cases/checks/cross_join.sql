@@ -10,3 +10,6 @@ SELECT title FROM books, authors a WHERE a.id = 1
 -- case: said outright
 SELECT title FROM books CROSS JOIN authors
 -- expect: none
+-- case: distinct counts
+SELECT count(DISTINCT b.id) - count(DISTINCT a.id) AS n FROM books b, authors a
+-- expect: none

@@ -16,3 +16,6 @@ SELECT sum(pages * stars) FROM books b JOIN reviews r ON r.book_id = b.id
 -- case: a count under a condition
 SELECT sum(CASE WHEN pages > 1 THEN 1 ELSE 0 END) FROM books b JOIN loans l ON l.book_id = b.id
 -- expect: none
+-- case: no row is in a group twice
+SELECT m.name, sum(pages) FROM books b JOIN loans l ON l.book_id = b.id JOIN members m ON m.id = l.member_id GROUP BY 1
+-- expect: none

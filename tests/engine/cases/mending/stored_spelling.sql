@@ -32,3 +32,8 @@ SELECT title FROM books WHERE title = 'C'
 -- ask: Who is not from norway?
 SELECT name FROM authors WHERE country <> 'norway'
 -- expect: same
+-- case: every string at once
+-- ask: Which books are Crime or Thriller?
+SELECT title FROM books WHERE genre = 'Crime' OR genre = 'Thriller'
+-- expect:
+SELECT title FROM books WHERE genre = 'crime' OR genre = 'thriller'

@@ -20,3 +20,12 @@ SELECT name FROM authors WHERE genre <> 'crime'
 -- case: no table has it
 SELECT title FROM books WHERE shoe_size = 40
 -- expect: same
+-- case: the question counts the far rows
+-- ask: How many books by authors have pages?
+SELECT count(*) FROM authors WHERE pages > 1
+-- expect:
+SELECT count(*) FROM authors JOIN books ON authors.id = books.author_id WHERE books.pages > 1
+-- case: a namesake far away
+-- ask: When were the members born?
+SELECT born FROM members
+-- expect: same
