@@ -84,6 +84,7 @@ for _comparative, _superlatives, _operator, _quantity in _ADJECTIVES:
         CUES[_superlative] = Cue("X", "DESC" if _operator == ">" else "ASC", _quantity)
 
 CUES["aged"] = Cue("K", "=", "age")
+TIME_WORDS = frozenset({"in", "during", "for", "from", "between", "after", "before", "since", "在"})
 IMPLIED = ("name", *dict.fromkeys(quantity for *_, quantity in _ADJECTIVES))
 NUMBERS = {
     word: str(number)

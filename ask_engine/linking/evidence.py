@@ -73,6 +73,9 @@ class Evidence:
     def is_name(self, terms: Sequence[str]) -> bool:
         return "".join(terms) in self._spellings
 
+    def is_table(self, terms: Sequence[str]) -> bool:
+        return any(hit.said and hit.spells(terms) for hit in self.tables.values())
+
     def in_one_name(self, terms: Sequence[str]) -> bool:
         """Whether one column and its table hold all of the terms."""
         return any(

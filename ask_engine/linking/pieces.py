@@ -88,7 +88,11 @@ def cut(tokens: Sequence[Piece], stored: Collection[str], names: Evidence) -> li
             pieces[-1] = last._replace(text=joined)
         else:
             pieces.append(piece)
-    return [piece for piece in pieces if piece.kind]
+    return [
+        piece._replace(meaning="table") if piece.kind == "P" and names.is_table(terms(piece.text)) else piece
+        for piece in pieces
+        if piece.kind
+    ]
 
 
 def _next(

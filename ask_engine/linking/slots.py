@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ask_engine.linking.cues import TIME_WORDS
 from ask_engine.linking.periods import bounds
 from ask_engine.linking.pieces import Piece
 from ask_engine.linking.terms import terms
@@ -38,6 +39,7 @@ class _Found:
     def __init__(self, match: re.Match[str], pieces: Sequence[Piece]) -> None:
         self._match = match
         self._pieces = pieces
+        self.before = pieces[match.start() - 1] if match.start() else Piece("", "")
 
     def all(self, group: str, kinds: str = "") -> tuple[Piece, ...]:
         start, end = self._match.span(group) if group in self._match.re.groupindex else (0, 0)
@@ -105,22 +107,15 @@ def _condition(found: _Found) -> Iterator[Slot]:
     if found.all("named"):
         yield Slot("filter", "name", operator="=", literals=literals, implied=True)
         return
-    if cue.implies and found.text():  # In "singers older than 30" the phrase is not what is compared.
-        yield Slot("show" if found.all("shown") else "subject", found.text())
-    text = cue.implies or found.text()
-    timely = all(bounds(literal.text) for literal in literals) and (literals[0].kind == "D" or not text)
-    counts = bool(found.all("counted"))
-    yield Slot(
-        "time" if timely else "filter",
-        text,
-        _function(found),
-        False,
-        operator,
-        literals,
-        None,
-        counts,
-        bool(cue.implies),
-    )
+    text, counts = found.text(), bool(found.all("counted"))
+    # 2000 is a year in "since 2000" and "in 2000", and an amount in "over 2000".
+    word = (cue.text or found.before.text).lower()
+    timely = all(bounds(each.text) and (each.kind == "D" or word in TIME_WORDS) for each in literals)
+    if text and (cue.implies or (timely and cue.kind and not counts and found.one("p").meaning == "table")):
+        yield Slot("show" if found.all("shown") else "subject", text)  # "Singers older than 30", "loans after 2020".
+        text = ""
+    role: Role = "time" if timely and not cue.implies and (literals[0].kind == "D" or not text) else "filter"
+    yield Slot(role, cue.implies or text, _function(found), False, operator, literals, None, counts, bool(cue.implies))
 
 
 def _plain(role: Role) -> Callable[[_Found], Iterator[Slot]]:

@@ -146,6 +146,10 @@ total quantity of parcels from Lima
 How many authors in 1960?
 -- expect: model
 
+-- case: an amount that looks like a year
+How many loans are over 2000?
+-- expect: model
+
 -- case: numbers stored as text
 title of the book with the highest edition
 -- expect: model
