@@ -65,7 +65,7 @@ class SchemaIndex:
 
     async def sync(self) -> SyncReport:
         """Compare the whole index with the catalog, and embed what differs."""
-        return (await self._whole_passes.run()).report
+        return (await self._whole_passes.run()).report()
 
     async def current(self) -> Catalog:
         """Return a snapshot that holds all DDL committed before the call, once its columns are embedded."""

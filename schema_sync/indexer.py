@@ -35,7 +35,12 @@ class Indexed:
 
     snapshot: Snapshot
     trigger_stamp: str | None
-    report: SyncReport
+    embedded: int
+    removed: int
+
+    def report(self) -> SyncReport:
+        tables = self.snapshot.tables.values()
+        return SyncReport(len(tables), sum(len(table.columns) for table in tables), self.embedded, self.removed)
 
 
 async def index_once(
@@ -66,20 +71,18 @@ async def index_once(
     embedded = removed = 0
     if whole or known is None or snapshot.fingerprint != state.fingerprint:
         # The vectors are those of the stored fingerprint, so only a snapshot that has it tells which are stale.
-        trusted = known if known and known.fingerprint == state.fingerprint and not whole else None
+        trusted = known is not None and known.fingerprint == state.fingerprint and not whole
         await writer.begin(embedder.name)
-        if trusted is None:
+        if not trusted:
             await writer.vectors.drop_other_models(embedder.name, dimensions)
-        names = snapshot.differing(trusted) if trusted else None
+        names = snapshot.changed if trusted else None
         embedded, removed = await _update_vectors(writer.vectors, embedder, snapshot.catalog, names)
         await writer.finish(snapshot.fingerprint, named or None, changes)
     elif changes:
         await writer.finish(snapshot.fingerprint, None, changes)
-    tables = snapshot.catalog.tables.values()
-    report = SyncReport(len(tables), sum(len(table.columns) for table in tables), embedded, removed)
     if embedded or removed:
-        log.info("schema indexed", **vars(report))
-    return Indexed(snapshot, state.trigger_stamp, report)
+        log.info("schema indexed", tables=len(snapshot.tables), embedded=embedded, removed=removed)
+    return Indexed(snapshot, state.trigger_stamp, embedded, removed)
 
 
 def _inherited(last: Indexed | None, state: IndexState) -> Collection[int] | None:

@@ -62,7 +62,7 @@ _SHARED = """(
     ) AS parts (version)
 )"""
 SHARED_OBJECT = 0
-_BY_OBJECT = f"SELECT object, bit_xor(version) FROM versions GROUP BY object UNION ALL SELECT 0, {_SHARED}"
+_BY_OBJECT = f"SELECT object, bit_xor(version) AS version FROM versions GROUP BY object UNION ALL SELECT 0, {_SHARED}"
 
 WHOLE = f"{_versions('true')} SELECT coalesce(bit_xor(version), 0) # {_SHARED} FROM versions"
 ALL = _versions("true") + _BY_OBJECT
