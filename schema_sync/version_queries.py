@@ -55,8 +55,8 @@ def _versions(chosen: str) -> str:
 # Functions and schemas are read again all together, so they share one version.
 _SHARED = """(
     SELECT bit_xor(version) FROM (
-        SELECT hash_record_extended((oid, xmin), 8) FROM pg_proc
-        WHERE pronamespace NOT IN (SELECT oid FROM pg_namespace WHERE nspname ~ '^pg_temp_')
+        SELECT hash_record_extended((p.oid, p.xmin, n.nspname), 8)
+        FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace AND n.nspname !~ '^pg_temp_'
         UNION ALL
         SELECT hash_record_extended((oid, nspname, comment), 9) FROM commented_schemas
     ) AS parts (version)

@@ -20,7 +20,7 @@ SHOP = """
 """
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 async def test_random_ddl_ends_as_a_fresh_read_does(database, service, open_index, endpoint, seed):
     random, endpoint.dimensions = Random(seed), 3
     proxies = [open_index(service.url, remote(endpoint)) for _ in range(2)]

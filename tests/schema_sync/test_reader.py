@@ -89,11 +89,14 @@ async def test_foreign_keys_of_partitions_count_once_for_the_parent(database, re
 
 async def test_functions_and_keywords(database, reader):
     run(database, "CREATE FUNCTION lower(int) RETURNS int RETURN 1")
-    catalog = (await reader.read()).catalog
+    snapshot = await reader.read()
+    catalog = snapshot.catalog
     assert catalog.functions["lower"] == {"pg_catalog", "public"}
     assert "lower" in catalog.user_functions
     assert {"lower", "version", "now"} & catalog.unary_functions == {"lower"}
     assert "upper" not in catalog.user_functions
+    run(database, "ALTER SCHEMA public RENAME TO shop")
+    assert (await reader.read(snapshot)).catalog.functions["lower"] == {"pg_catalog", "shop"}
     assert {"order", "user", "time", "left", "name"} & catalog.keywords == {"order", "user", "time", "left"}
 
 
