@@ -1,6 +1,6 @@
 """A mean-pooled sentence embedding model on ONNX Runtime."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import structlog
@@ -8,6 +8,7 @@ import structlog
 log = structlog.get_logger()
 
 _MAX_TOKENS = 256
+_RUN_COST = 8  # Starting a run takes about as long as this many tokens.
 # The model's inputs, with the fields of an encoding that feed them.
 _INPUTS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 
@@ -30,15 +31,28 @@ class OnnxModel:
         self._inputs = [each.name for each in self._session.get_inputs()]
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        # Texts of one length run together: twice as fast as one by one, and there is no padding to mask.
         encodings = [self._tokenizer.encode(text) for text in texts]
         vectors: dict[int, list[float]] = {}
-        for length in set(map(len, encodings)):
-            batch = {place: tokens for place, tokens in enumerate(encodings) if len(tokens) == length}
-            inputs = {name: [getattr(tokens, _INPUTS[name]) for tokens in batch.values()] for name in self._inputs}
-            states = self._session.run(None, inputs)[0]
-            vectors.update(zip(batch, states.mean(axis=1).tolist(), strict=True))
+        for places in _batches([len(tokens) for tokens in encodings]):
+            batch = [encodings[place] for place in places]
+            for tokens in batch:
+                tokens.pad(len(batch[-1]))
+            inputs = {name: [getattr(tokens, _INPUTS[name]) for tokens in batch] for name in self._inputs}
+            for place, tokens, states in zip(places, batch, self._session.run(None, inputs)[0], strict=True):
+                vectors[place] = states[: sum(tokens.attention_mask)].mean(axis=0).tolist()
         return [vectors[place] for place in range(len(texts))]
+
+
+def _batches(lengths: Sequence[int]) -> Iterator[list[int]]:
+    """Group the places of texts, shortest first, wherever padding costs less than another run."""
+    batch: list[int] = []
+    for place in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (lengths[place] - lengths[batch[-1]]) * len(batch) > _RUN_COST:
+            yield batch
+            batch = []
+        batch.append(place)
+    if batch:
+        yield batch
 
 
 def _model_file(model: str, file: str) -> str:

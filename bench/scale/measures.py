@@ -15,7 +15,7 @@ from psycopg import sql
 from psycopg.rows import TupleRow
 
 from ask_engine.settings import EngineSettings
-from tests.support.gateway import Gateway, Site, running_gateway, wait_for
+from tests.support.gateway import Gateway, Site, running_gateway
 from tests.support.model import ScriptedModel
 
 _SAME = 1.5  # How far a figure may grow and still count as the same.
@@ -63,9 +63,9 @@ def indexed(site: Site, narrow: str, model: ScriptedModel) -> Iterator[Size]:
                 raise SystemExit(f"the first index was not built:\n{gateway.log}")
             time.sleep(0.2)
         seconds = time.monotonic() - started
-        with gateway.connect() as connection:
+        with _connect(gateway) as connection:
             connection.execute("ASK CONTEXT 'anything'")  # The engine builds what it derives from a snapshot.
-        [worker] = wait_for(psutil.Process(gateway.process.pid).children)
+        [worker] = psutil.Process(gateway.process.pid).children()
         yield Size(gateway, narrow, seconds, worker.memory_info().rss / 1e6)
 
 
@@ -87,7 +87,7 @@ def linking(sizes: Sequence[Size], count: int) -> Iterator[Figure]:
     for who, narrow in (("all tables", False), ("1% of tables", True)):
         with ExitStack() as stack:
             logins = [{"user": size.narrow} if narrow else {} for size in sizes]
-            pair = [stack.enter_context(s.gateway.connect(**login)) for s, login in zip(sizes, logins, strict=True)]
+            pair = [stack.enter_context(_connect(s.gateway, **login)) for s, login in zip(sizes, logins, strict=True)]
             for connection in pair:
                 connection.execute("ASK CONTEXT 'warm up'")
             samples = [[_link(connection, question) for connection in pair] for question in questions[narrow::2]]
@@ -99,6 +99,10 @@ def linking(sizes: Sequence[Size], count: int) -> Iterator[Figure]:
         # A handful of tables is shown whole and leaves the budget unspent.
         most = EngineSettings().prompt_tokens / small[2] if narrow else 1.1
         yield Figure(f"Prompt tokens, {who}", small[2], large[2], most)
+
+
+def _connect(gateway: Gateway, **login: str) -> Connection:
+    return gateway.connect(prepare_threshold=None, **login)  # The driver would prepare a statement that is repeated.
 
 
 def _link(connection: Connection, question: str) -> tuple[float, float, float]:
@@ -121,7 +125,7 @@ def altering(sizes: Sequence[Size], count: int) -> Iterator[Figure]:
 
 
 def _alter(gateway: Gateway, table: str, column: str) -> float:
-    with gateway.site.admin() as admin, gateway.connect() as connection:
+    with gateway.site.admin() as admin, _connect(gateway) as connection:
         connection.execute("ASK CONTEXT 'warm up'")
         admin.execute(
             sql.SQL("ALTER TABLE {} ADD {} int").format(sql.Identifier(_FIRST_TENANT, table), sql.Identifier(column))
