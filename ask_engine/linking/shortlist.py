@@ -48,8 +48,10 @@ class Shortlist:
         held *= lexicon.mask(view)
         spread = held.sum(axis=1)
         rarity = np.log1p(len(view.catalog.tables) / (1 + spread)) * (spread > 0)
-        weights = rarity * np.array([wording.weights[term] for term in asked], np.float32)
-        self._held: Floats = held * (weights / (weights.sum() + _UNMATCHED))[:, None]
+        asked_weights = np.array([wording.weights[term] for term in asked], np.float32)
+        weights = rarity * asked_weights
+        unmatched = _UNMATCHED + asked_weights[spread == 0].sum()
+        self._held: Floats = held * (weights / (weights.sum() + unmatched))[:, None]
         self._worded = self._held.sum(axis=0)
 
     def choose(self, nearest: Sequence[tuple[TableName, float]]) -> list[TableName]:
