@@ -25,6 +25,7 @@ _TEXT_LENGTH = 1000  # Of a model's own words, where we pass them on.
 _DRAFT_LENGTH = 4000
 _FEEDBACK_LENGTH = 480
 _WARM = 0.7  # The temperature of drafts that should differ.
+_DATA_EXCEPTION = "22000"  # Not 22023: another wording, or a better model, may well get an answer.
 _HINT = "Reword the question, or name the tables and columns that you mean."
 
 
@@ -146,9 +147,7 @@ def _gave_up(last: Candidate | Rejected, drafts: int) -> AskError:
             f"could not generate a valid query: {last.failure.for_caller}", last.failure.sqlstate, detail, _HINT
         )
     reasons = " ".join(doubt.reason for doubt in last.doubts)
-    return AskError(
-        "could not generate a query that fits the question", INVALID_PARAMETER, f"{reasons} {detail}", _HINT
-    )
+    return AskError("could not generate a query that fits the question", _DATA_EXCEPTION, f"{reasons} {detail}", _HINT)
 
 
 def _raise_if_refusal(reply: Reply) -> None:

@@ -79,7 +79,7 @@ def test_a_model_may_decline_after_a_doubt(analyst, model):
 )
 def test_an_error_is_better_than_rows_that_are_likely_wrong(analyst, model, replies):
     error = error_of(analyst, f"ASK '{model.question(*replies)}'")
-    assert (error.sqlstate, error.message_primary) == ("22023", "could not generate a query that fits the question")
+    assert (error.sqlstate, error.message_primary) == ("22000", "could not generate a query that fits the question")
 
 
 def test_drafts_vote_when_a_retry_does_not_settle_a_doubt(analyst, model):
