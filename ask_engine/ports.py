@@ -1,4 +1,4 @@
-"""The four ways in which the engine sees the world."""
+"""The ways in which the engine sees the world."""
 
 from collections.abc import Collection, Sequence
 from typing import Protocol

@@ -24,12 +24,14 @@ from pgask.embedded.proxy import start_proxy
 from pgask.embedded.settings import EmbeddedSettings
 from pgask.embedded.signals import exiting_on_signals, handling
 
-FIRST_QUESTION = "How many orders are there for each status?"
+DIRECT_QUESTION = "How many orders are there for each status?"
+MODEL_QUESTION = "How many customers do not live in Germany?"
 SUGGESTIONS = (
-    "ASK 'How many products are there?';",
-    "ASK 'List the names of customers in Berlin';",
-    "ASK 'How many visits are there for each device?';",
-    "ASK SQL 'What is the average order total?';",
+    "ASK 'total amount of payments by month this year';",
+    "ASK 'Which category has the most products?';",
+    "ASK 'names of customers in berlin';",
+    "ASK 'How many visits were anonymous?';",
+    "ASK TRACE;",
 )
 
 
@@ -55,15 +57,27 @@ def run_demo(
 
             settings = {**environment, "PGASK_DATABASE": service_url}
             settings["PGASK_UPSTREAM"] = f"{LOOPBACK}:{postgres.port}"  # The user's .env may name another server.
-            settings |= {"PGASK_MODEL_URL": model_url} if model_url else _start_model(running, embedded, errors)
             log = folder / "proxy.log"
-            port = start_proxy(running, settings, log)
-            errors.print(f"The proxy listens on {LOOPBACK}:{port}. Its log is {log}", soft_wrap=True)
 
-            address = make_conninfo(host=LOOPBACK, port=port, dbname=DATABASE, user=ANALYST)
-            with psycopg.connect(address, password=password, autocommit=True, client_encoding="UTF8") as connection:
-                if not show_answer(connection, FIRST_QUESTION if question is None else question, output, errors):
-                    return 1
+            def serve(stack: ExitStack, url: str, name: str | None) -> str:
+                chosen = settings | {"PGASK_MODEL_URL": url} | ({"PGASK_MODEL": name} if name else {})
+                return make_conninfo(host=LOOPBACK, port=start_proxy(stack, chosen, log), dbname=DATABASE, user=ANALYST)
+
+            def answer(address: str, text: str) -> bool:
+                with psycopg.connect(address, password=password, autocommit=True, client_encoding="UTF8") as connection:
+                    return show_answer(connection, text, output, errors)
+
+            model = None if model_url else LocalModel(embedded)
+            if model:
+                running.callback(model.stop)
+            url = model.url if model else str(model_url)
+            if question is None:  # This one needs no model, so nobody waits for a download to see rows.
+                with ExitStack() as early:
+                    answer(serve(early, url, "none" if model else None), DIRECT_QUESTION)
+            address = serve(running, url, _start_model(model, errors) if model else None)
+            errors.print(f"The proxy listens at {address}. Its log is {log}", soft_wrap=True)
+            if not answer(address, MODEL_QUESTION if question is None else question):
+                return 1
             if question is None and sys.stdin.isatty() and sys.stdout.isatty():
                 output.print("\nThis is psql, connected through the proxy. \\d lists the tables and \\q leaves. Try:\n")
                 output.print(*(f"  {suggestion}" for suggestion in SUGGESTIONS), sep="\n", end="\n\n")
@@ -84,13 +98,11 @@ def _claim_folder(running: ExitStack, home: Path) -> Path:
     return folder
 
 
-def _start_model(running: ExitStack, embedded: EmbeddedSettings, errors: Console) -> dict[str, str]:
-    errors.print("Starting the local model.")
-    model = LocalModel(embedded)
-    running.callback(model.stop)
+def _start_model(model: LocalModel, errors: Console) -> str:
+    errors.print("\nStarting the local model, for questions that are not that simple.")
     name = model.start()
     errors.print(f"The model is {name}.")
-    return {"PGASK_MODEL_URL": model.url, "PGASK_MODEL": name}
+    return name
 
 
 def _run_psql(psql: Path, address: str, password: str) -> None:

@@ -19,13 +19,13 @@ import pytest
 from pgask.embedded.folders import make_folder
 from tests.support.postgres import HOME, reachable_folder
 
-BY_COUNTRY = "SELECT country, count(*) AS customers FROM customers GROUP BY country"
+ABROAD = "SELECT count(*) AS customers FROM customers WHERE country <> 'Germany'"
 
 
 class Endpoint(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
-        self.sql = BY_COUNTRY
+        self.sql = ABROAD
         self.prompts: list[str] = []
         self.asked = threading.Event()
         self.answering = threading.Event()
@@ -84,9 +84,11 @@ def test_demo_shows_the_sql_and_the_rows(home: Path, endpoint: Endpoint) -> None
     with demo(home, endpoint) as process:
         output, errors = process.communicate()
     assert process.returncode == 0, errors
-    assert "GROUP BY" in output
-    assert [line.split("│")[2].strip() for line in output.splitlines() if "Germany" in line] == ["48"]
-    assert output.endswith("(8 rows)\n")
+    direct, _, drafted = output.partition("(6 rows)")
+    assert "pgask (direct): SELECT status, count(*)" in direct
+    assert "pgask (single)" in drafted
+    assert " 352 │" in drafted
+    assert len(endpoint.prompts) == 1
 
 
 def test_question_and_values_stay_text(home: Path, endpoint: Endpoint) -> None:
@@ -116,7 +118,7 @@ def test_signal_stops_everything(home: Path, endpoint: Endpoint, number: signal.
     # A handler, unlike "ignore", is not inherited: the demo starts with the default even under nohup.
     previous = signal.signal(number, signal.default_int_handler)
     try:
-        with demo(home, endpoint, "--ask", "Count the customers") as process:
+        with demo(home, endpoint, "--ask", "Count the customers abroad") as process:
             endpoint.asked.wait()
             started = psutil.Process(process.pid).children()
             process.send_signal(number)
@@ -130,7 +132,7 @@ def test_signal_stops_everything(home: Path, endpoint: Endpoint, number: signal.
 
 def test_second_demo_is_told_of_the_first(home: Path, endpoint: Endpoint) -> None:
     endpoint.answering.clear()
-    with demo(home, endpoint, "--ask", "Count customers by country") as first:
+    with demo(home, endpoint, "--ask", "Count the customers abroad") as first:
         endpoint.asked.wait()
         with demo(home, endpoint) as second:
             assert "another one is running" in second.communicate()[1]
