@@ -3,11 +3,11 @@
 from dataclasses import dataclass, replace
 
 from ask_engine import notes, reports
-from ask_engine.direct import doubt_about
 from ask_engine.drafting import draft_answer
 from ask_engine.errors import INVALID_PARAMETER, UNDEFINED_TABLE, AskError
 from ask_engine.explorer import Explorer
 from ask_engine.linking import Linked, Linker
+from ask_engine.linking.direct import doubt_about
 from ask_engine.linking.sketch import Sketch
 from ask_engine.listing import Listing, Shown, count_tokens
 from ask_engine.ports import Model, Values
@@ -81,11 +81,14 @@ class Composer:
         linked = await self.parts.linker.link(question.text, hint, self.view, self.listing, room)
         samples = []
         if self.parts.shows_samples:
-            tables = linked.likeliest[:_SAMPLED_TABLES]
-            samples = self.view.readable_values(await self.parts.values.commonest(tables, _SAMPLES))
-            samples.sort(key=lambda value: tables.index(value.table))
+            sampled = linked.likeliest[:_SAMPLED_TABLES]
+            samples = self.view.readable_values(await self.parts.values.commonest(sampled, _SAMPLES))
+            samples.sort(key=lambda value: sampled.index(value.table))
         lines = notes.value_notes(linked, samples, self.listing, spare) if self.parts.settings.linking == "sets" else []
-        return linked, first_prompt(self.listing.render(linked.selection), question_message(question, hint, lines))
+        tables = self.listing.render(linked.selection)
+        if linked.lead and count_tokens(tables + linked.lead) <= room:
+            lines.append(linked.lead.rstrip())
+        return linked, first_prompt(tables, question_message(question, hint, lines))
 
     def _report(self, linked: Linked, prompt: list[Message]) -> str:
         if self.trial.question.wants == "prompt":
@@ -102,8 +105,7 @@ class Composer:
         for rank, found in enumerate(linked.distinct_sets[: self.parts.settings.column_sets], start=1):
             sketch = Sketch(found, self.listing)
             columns = [".".join((*table, column)) for table, column in found.columns]
-            joins = [sketch.condition_of(join) + " (inferred)" * join.inferred for join in found.joins]
-            rows.append((rank, round(found.score, 3), columns, joins, sketch.sql()))
+            rows.append((rank, round(found.score, 3), columns, sketch.joins(), sketch.sql()))
         return reports.select_rows(reports.COLUMNS, rows)
 
     async def _direct(self, linked: Linked) -> Answer | None:

@@ -1,12 +1,13 @@
 """The messages that ask for a draft. What is stable comes first and the question last: a shared prefix is free."""
 
+import re
 from collections.abc import Sequence
 
 from ask_engine.values import Message, Question
 
 # A small model does whatever is mentioned: told to join, it joins everything, and it copies the marks into its SQL.
 _RULES = """\
-Use as few tables as you can. Keep dates such as "this year" relative to CURRENT_DATE.
+Use as few tables as you can.
 Only when no query can answer, start your answer with CANNOT: (the tables lack it; say what), WRITE: (it asks to \
 change data) or REPLY: (it is small talk).
 """
@@ -24,6 +25,12 @@ SEARCH words (finds tables and columns)
 or, once you have seen every column that the question needs, the simplest SELECT query that answers it. {_RULES}
 These tables may help, or may be the wrong ones:
 """
+# A pinned date would go stale. Where the words are not ASCII we cannot tell, and so always say it.
+_RELATIVE = re.compile(
+    r"\b(?:to(?:day|morrow)|yesterday|ago|now|recent\w*|[ym]td|(?:this|last|next|past|previous|current)"
+    r"(?: \w+)? (?:hour|day|week|month|quarter|year)s?)\b|[^\W\0-\x7f]",
+    re.IGNORECASE,
+)
 _DRAFT_LENGTH = 1500
 _ERROR_LENGTH = 500
 
@@ -38,6 +45,8 @@ def explorer_prompt(listing: str, question: Message) -> list[Message]:
 
 def question_message(question: Question, hint: str, notes: Sequence[str] = ()) -> Message:
     lines = [*notes, f"Hint: {hint}"] if hint else [*notes]
+    if _RELATIVE.search(f"{question.text} {hint}"):
+        lines.append("Write dates that depend on today with CURRENT_DATE.")
     if question.arguments:
         names = ", ".join(f"${number}" for number in range(1, question.arguments + 1))
         lines.append(f"The query must use the bind parameters {names}, as in: WHERE x >= $1")

@@ -15,6 +15,7 @@ from ask_engine.linking import shortlist
 from ask_engine.linking.context import choose_context
 from ask_engine.linking.evidence import Evidence
 from ask_engine.linking.gaps import Gaps, find_gaps
+from ask_engine.linking.lead import lead_note
 from ask_engine.linking.lexicon import Floats, Lexicon
 from ask_engine.linking.picks import Field
 from ask_engine.linking.pieces import cut, possible_values, tokens_of
@@ -49,6 +50,7 @@ class Linked:
     nearness: Floats  # Of each column of the field.
     nearest: float  # The cosine of the question and the column nearest to it.
     gaps: Gaps
+    lead: str  # What the prompt says of the best set. A selection that is not whole leaves room for it.
 
     @property
     def confidence(self) -> float:
@@ -122,15 +124,17 @@ class Linker:
         sets = search.best(slots, candidates, settings.column_sets)
 
         nearness = (cosines[0] + cosines.max(axis=0)) / 2
-        whole = None
+        whole, lead = None, lead_note(sets, field, listing) if settings.linking == "sets" else ""
         if settings.linking == "top_k":
             selection = await self._top_k(f"{question} {hint}".strip(), view)
         else:
             whole = _whole(view, listing, np.inf if settings.linking == "whole" else budget)
-            selection = whole or choose_context(field, sets, wording.weights, nearness, listing, budget)
+            selection = whole or choose_context(
+                field, sets, wording.weights, nearness, listing, budget - count_tokens(lead)
+            )
         peaks = cosines.max(axis=1, initial=0).tolist()
         gaps = find_gaps(slots, terms(hint), evidence, dict(zip(phrases, peaks[1:], strict=True)))
-        return Linked(field, running, sets, selection, bool(whole), nearness, peaks[0], gaps)
+        return Linked(field, running, sets, selection, bool(whole), nearness, peaks[0], gaps, lead)
 
     async def _cosines(
         self, vectors: Sequence[Vector], tables: Collection[TableName], columns: Sequence[tuple[Table, Column]]

@@ -9,13 +9,14 @@ class Cue(NamedTuple):
     implies: str = ""  # The quantity that an adjective is about.
 
 
+MINOR = "minor"
 _PLAIN = {
     # Opens a list of things to show.
-    Cue("O"): "what|what's|which|list|show|find|give|return|display|get|tell|print|output|and their|and its|along with"
+    Cue("O"): "what|what's|which|list|show|find|give|return|display|get|tell|print|output|calculate|compute"
+    "|and their|and its|along with"
     "|as well as|together with|and also|列出|显示|给出|返回|找出|查询|查找|哪些|哪个|什么",
-    Cue(
-        "C"
-    ): "how many|number of|count of|total number of|count|count the number of|total count of|多少|数量|总数|几个|个数",
+    Cue("C"): "how many|"
+    "number of|count of|total number of|count|count the number of|total count of|多少|数量|总数|几个|个数",
     Cue("A", "avg"): "average|avg|mean|平均",
     Cue("A", "sum"): "total|sum|combined|总和|总计|合计|总",
     Cue("X", "DESC"): "maximum|max|highest|largest|biggest|greatest|most|最大|最高|最多",
@@ -30,21 +31,22 @@ _PLAIN = {
     Cue("Q", ">="): "or more|or higher|or above|or later|or greater",
     Cue("Q", "<="): "or less|or fewer|or lower|or below|or earlier",
     Cue("B"): "between",
-    Cue(
-        "G"
-    ): "each|per|for each|in each|of each|from each|by each|with each|for every|of every|grouped by|broken down by"
+    Cue("G"): "each|per|"
+    "for each|in each|of each|from each|by each|within each|with each|for every|of every|grouped by"
+    "|broken down by"
     "|每个|每一个|每种|每位|各个|每|各",
-    Cue("b"): "by|按照|按",
-    Cue("S"): "ordered by|sorted by|order by|sort by|ranked by|in order of|in the order of|sorted|ordered|排序",
+    Cue("b", MINOR): "by|按照|按",
+    Cue("S"): "ordered by|sorted by|order by|sort by|ranked by|in order of|in the order of|sorted|ordered"
+    "|order the results by|sort the results by|排序",
     Cue("R", "DESC"): "descending|descending order|desc|decreasing order|from high to low|from highest to lowest"
-    "|reverse alphabetical order|降序",
+    "|reverse alphabetical order|reversed alphabetical order|reversed lexicographical order|降序",
     Cue("R", "ASC"): "ascending|ascending order|asc|increasing order|from low to high|from lowest to highest"
-    "|alphabetical order|alphabetically|ordered alphabetically|升序",
+    "|alphabetical order|alphabetically|ordered alphabetically|lexicographical order|升序",
     Cue("T", "DESC"): "top",
     Cue("T", "ASC"): "bottom",
     Cue("U"): "distinct|different|unique|不同的|不同",
     Cue("&"): "and|,|和|与|及|、|，",
-    Cue("|"): "or|或者|或",
+    Cue("|", "OR"): "or|或者|或",
     Cue("L"): "of|for|in|from|on|at|among|across|during"
     "|belong to|belongs to|belonging to|located in|corresponding to|的|在|中",
     Cue("H"): "with|has|have|had|having|whose|where|有",
@@ -55,10 +57,16 @@ _PLAIN = {
     Cue(""): "the|a|an|all|is|are|was|were|there|do|does|did|me|us|our|please|that|who|their|its|'s|'|either|in total"
     "|do we have|we have|exist|listed|in the database|on record"
     "|corresponding|respective|-|:|是|为|了|请|所有|我们|吗|个",
-    # Says something that no slot can hold.
-    Cue("?"): "not|no|n't|never|without|except|but|nor|neither|other than|other|than|both|any|only|also|same|every|some"
-    "|to|as|if|when|how|why|whom|while|then|so|such|can|could|would|should|will|be|been|being|it|they|them|this|these"
-    "|those|he|she|his|her|i|you|my|your|we|about|into|within|more|less|much|many|one of|(|)|没有|不|未|被|他们|它们",
+    # These leave a question to the model. The sketch knows NOT, and loses little by passing over the second kind.
+    Cue("?", "NOT"): "not|no|n't|never|without|except|excluding|other than|没有|不|未",
+    Cue(
+        "?", MINOR
+    ): "both|any|also|some|to|as|but|only|every|be|been|being|it|they|them|this|these|those|can|you|how|much"
+    "|when|ones|被|他们|它们",
+    Cue(
+        "?"
+    ): "nor|neither|other|than|same|if|why|whom|while|then|so|such|could|would|should|will|he|she|his|her|i|my|your"
+    "|we|about|into|within|more|less|many|one of|ratio|difference|proportion|(|)",
 }
 # Comparative, superlative, the direction of "more", and the quantity.
 _ADJECTIVES = [
@@ -84,7 +92,7 @@ for _comparative, _superlatives, _operator, _quantity in _ADJECTIVES:
         CUES[_superlative] = Cue("X", "DESC" if _operator == ">" else "ASC", _quantity)
 
 CUES["aged"] = Cue("K", "=", "age")
-TIME_WORDS = frozenset({"in", "during", "for", "from", "between", "after", "before", "since", "在"})
+TIME_WORDS = frozenset({"in", "during", "for", "from", "between", "after", "before", "since", "both", "在"})
 IMPLIED = ("name", *dict.fromkeys(quantity for *_, quantity in _ADJECTIVES))
 NUMBERS = {
     word: str(number)

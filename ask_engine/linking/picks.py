@@ -108,15 +108,15 @@ class Field:
         key = not named and (is_key(table, column) or (number and self.refers(table, column)))
         kinds = {literal.kind for literal in slot.literals}
         if slot.role == "time" or "D" in kinds:
-            return 1.0 if is_date(column) or is_year(column) else 0.4
+            return 1.0 if is_date(column) or (is_year(column) and "D" not in kinds) else 0.4
         if "V" in kinds:
             return 1.0 if column.category in "SE" else 0.1
         if slot.function == "count":
             return 0.5 if key else 1.0 if slot.distinct else 0.8 if number else 0.6
-        if kinds or slot.function or slot.limit is not None:
+        if slot.role == "filter" or slot.function or slot.limit is not None:
             dated = is_date(column) and slot.function not in ("sum", "avg")
             dated &= all(bounds(literal.text) for literal in slot.literals)
-            return 0.3 if key else 1.0 if number or dated else 0.7
+            return 0.3 if key else 1.0 if number or dated else 0.6
         return (
             0.4 if key else 0.7 if not named and self.refers(table, column) else 0.8 if slot.role == "subject" else 1.0
         )

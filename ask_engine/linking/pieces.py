@@ -56,9 +56,14 @@ def possible_values(tokens: Sequence[Piece]) -> set[str]:
 
 
 def keys_of(text: str) -> tuple[str, ...]:
-    """A question may put a value in the plural."""
+    """A question may put a value in the plural, or make an adjective of a place: Asian, European, Brazilian."""
     key = value_key(text)
-    return (key, key[:-1]) if len(key) > 4 and key.endswith("s") else (key,) if key else ()
+    endings = ("", "s", "n", "an", "ian") if text[:1].isupper() and key.endswith("an") else ("", "s")
+    return tuple(
+        key.removesuffix(ending)
+        for ending in endings
+        if key.endswith(ending) and len(key) > len(ending) + 3 * bool(ending)
+    )
 
 
 def _spans(tokens: Sequence[Piece], start: int) -> Iterator[tuple[int, tuple[str, ...]]]:

@@ -16,7 +16,7 @@ ColumnName = tuple[TableName, str]
 
 _BEAM = 12
 # What a slot without a column is worth. A subject is often a verb that names nothing.
-_SKIPPED = {"subject": (0.25, 0.8)}
+_SKIPPED = {"subject": (0.3, 0.9)}
 _SKIPPED_OTHER = (0.05, 0.6)
 _JOIN = 0.3
 _INFERRED = 0.05

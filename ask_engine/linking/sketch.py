@@ -1,14 +1,17 @@
 """The query that a column set suggests. It is whole SQL, but only the direct path judges whether it is the answer."""
 
-from ask_engine.keys import Join
-from ask_engine.lexer import quote_literal, quote_name
-from ask_engine.linking.periods import bounds
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from ask_engine.linking.clauses import Clauses, joins_from
 from ask_engine.linking.picks import Pick, is_grain
 from ask_engine.linking.roles import is_date, labels_of
 from ask_engine.linking.sets import ColumnSet
 from ask_engine.linking.slots import Slot
 from ask_engine.listing import Listing
 from schema_sync.catalog import TableName
+
+Placed = tuple[Slot, Pick]
 
 
 def counts_rows(slot: Slot, pick: Pick | None) -> bool:
@@ -20,102 +23,132 @@ def is_aggregated(slot: Slot, pick: Pick | None) -> bool:
     return bool(slot.function) or (pick is not None and counts_rows(slot, pick))
 
 
-def holder_of(found: ColumnSet) -> tuple[Slot, Pick] | None:
+def holder_of(found: ColumnSet) -> Placed | None:
     """What "has" the most or enough of something: the thing named last before an order or filter that aggregates."""
     holder = None
     for slot, pick in zip(found.slots, found.picks, strict=True):
         if slot.role in ("order", "filter") and is_aggregated(slot, pick):
             return holder
-        if pick and slot.role in ("show", "subject", "group") and (holder is None or slot.text != holder[0].text):
+        if pick and (slot.role in ("show", "group") or (slot.role == "subject" and pick.exact)):
             holder = slot, pick
     return None
 
 
+@dataclass
+class _Test:
+    """A condition on rows, with the tables that it mentions."""
+
+    negated: bool = False
+    either: bool = False  # It is an alternative to the one before.
+    tables: set[TableName] = field(default_factory=set)
+    condition: Placed | None = None
+
+
 class Sketch:
     def __init__(self, found: ColumnSet, listing: Listing) -> None:
-        self._found = found
-        self._listing = listing
+        self._found = found = replace(found, slots=list(map(_counted, found.slots, found.picks)))
+        self._write = Clauses(listing, qualify=bool(found.joins))
+        wanted = (pick.table for slot, pick in found.placed if slot.role in ("show", "aggregate"))
+        self._main = next(wanted, found.placed[0][1].table)
+
+    def joins(self) -> list[str]:
+        return [self._write.on(join) + " (inferred)" * join.inferred for join in self._found.joins]
 
     def sql(self) -> str:
-        found, placed = self._found, self._found.placed
-        grouped = any(is_aggregated(*each) for each in zip(found.slots, found.picks, strict=True))
+        found, placed, write = self._found, self._found.placed, self._write
+        grouped = any(map(is_aggregated, found.slots, found.picks))
         shown = [(s, p) for s, p in placed if s.role == "show" or (s.role == "group" and (grouped or p.column))]
         named = {pick.table.name for _, pick in shown if pick.column}
         # "Which singer is the oldest? Give the name" shows only the name.
         shown = [(s, p) for s, p in shown if p.column or s.role == "group" or p.table.name not in named]
-        outputs = [each for slot, pick in shown for each in self._outputs(slot, pick, grouped)]
+        outputs = {text: alias for slot, pick in shown for text, alias in self._outputs(slot, pick, grouped)}
         keys = list(outputs)
         for _, pick in filter(None, [*shown, holder_of(found)]):
-            keys += [] if pick.column else [self._name(pick.table.name, name) for name in pick.table.primary_key]
-        outputs += [self._labelled(slot, pick) for slot, pick in placed if slot.role == "aggregate"]
-        repeats = not grouped and any(slot.distinct for slot, _ in shown)
-        conditions = [(is_aggregated(s, p), self._condition(s, p)) for s, p in placed if s.literals]
+            keys += [] if pick.column else [write.name(pick.table.name, name) for name in pick.table.primary_key]
+        for slot, pick in placed:
+            if slot.role == "aggregate":
+                named_sum = pick.column and slot.function != "count"
+                outputs[write.value(slot, pick)] = (
+                    f"{slot.function}_{pick.column.name}" if pick.column and named_sum else ""
+                )
+        needed = {pick.table.name for slot, pick in placed if slot.role not in ("filter", "time", "subject")}
+        on_groups = [(slot, pick) for slot, pick in placed if slot.literals and is_aggregated(slot, pick)]
+        where = self._where(needed)
+        joins = joins_from(self._main.name, needed | {pick.table.name for _, pick in on_groups}, found.joins)
+        verb = "SELECT DISTINCT" if not grouped and any(slot.distinct for slot, _ in shown) else "SELECT"
         clauses = {
-            "SELECT DISTINCT" if repeats else "SELECT": ", ".join(dict.fromkeys(map(self._aliased, outputs))) or "*",
-            "FROM": " ".join([self._listing.table_name(found.tables[0]), *map(self._joined, found.joins)]),
-            "WHERE": " AND ".join(text for on_groups, text in conditions if not on_groups),
+            verb: ", ".join(f"{text} AS {write.quote(alias)}" if alias else text for text, alias in outputs.items())
+            or "*",
+            "FROM": write.source(self._main.name, joins),
+            "WHERE": where,
             "GROUP BY": ", ".join(dict.fromkeys(keys)) if grouped else "",
-            "HAVING": " AND ".join(text for on_groups, text in conditions if on_groups),
-            "ORDER BY": self._order(outputs, keys if any(is_grain(slot) for slot, _ in shown) else []),
+            "HAVING": " AND ".join(write.condition(*each) for each in on_groups),
+            "ORDER BY": self._order(keys if any(is_grain(slot) for slot, _ in shown) else []),
         }
         return " ".join(f"{word} {text}" for word, text in clauses.items() if text)
 
-    def condition_of(self, join: Join) -> str:
-        pairs = zip(join.left_columns, join.right_columns, strict=True)
-        return " AND ".join(f"{self._name(join.left, left)} = {self._name(join.right, right)}" for left, right in pairs)
-
-    def _joined(self, join: Join) -> str:
-        return f"JOIN {self._listing.table_name(join.right)} ON {self.condition_of(join)}"
-
-    def _name(self, table: TableName, column: str) -> str:
-        name = quote_name(column, self._listing.catalog.keywords)
-        return f"{self._listing.table_name(table)}.{name}" if self._found.joins else name
-
-    def _outputs(self, slot: Slot, pick: Pick, grouped: bool) -> list[str]:
-        table = pick.table
-        if pick.column is None and not grouped:
-            return [f"{self._listing.table_name(table.name)}.*" if self._found.joins else "*"]
+    def _outputs(self, slot: Slot, pick: Pick, grouped: bool) -> list[tuple[str, str]]:
+        table, name = pick.table, self._write.name
         if pick.column is None:
-            names = (*table.primary_key, *(column.name for column in labels_of(table)))
-            return [self._name(table.name, name) for name in names or [table.columns[0].name]]
-        name = self._name(pick.table.name, pick.column.name)
-        return [f"date_trunc('{slot.terms[0]}', {name})::date" if is_grain(slot) and is_date(pick.column) else name]
+            known = [*table.primary_key, *(column.name for column in labels_of(table))] or [table.columns[0].name]
+            return [(name(table.name, column), "") for column in known] if grouped else [(name(table.name, None), "")]
+        text = name(table.name, pick.column.name)
+        if is_grain(slot) and is_date(pick.column):
+            return [(f"date_trunc('{slot.terms[0]}', {text})::date", slot.terms[0])]
+        return [(text, "")]
 
-    def _aliased(self, output: str) -> str:
-        return f"{output} AS {output.split(chr(39))[1]}" if output.startswith("date_trunc('") else output
-
-    def _value(self, slot: Slot, pick: Pick | None) -> str:
-        if pick is None or pick.column is None:
-            return "count(*)"
-        name = self._name(pick.table.name, pick.column.name)
-        return f"{slot.function}({'DISTINCT ' * slot.distinct}{name})" if slot.function else name
-
-    def _labelled(self, slot: Slot, pick: Pick) -> str:
-        label = f"{slot.function}_{pick.column.name}" if pick.column and slot.function != "count" else ""
-        return self._value(slot, pick) + f" AS {quote_name(label, self._listing.catalog.keywords)}" * bool(label)
-
-    def _condition(self, slot: Slot, pick: Pick) -> str:
-        value, operator = self._value(slot, pick), slot.operator
-        spans = [span for literal in slot.literals if (span := bounds(literal.text))]
-        if pick.column and is_date(pick.column) and len(spans) == len(slot.literals):
-            if operator in ("=", "BETWEEN"):
-                spans = [(spans[0][0], spans[-1][1])] if operator == "BETWEEN" else spans
-                either = " OR ".join(f"{value} >= {first} AND {value} < {after}" for first, after in spans)
-                return f"({either})" if len(spans) > 1 else either
-            return f"{value} {'>=' if '>' in operator else '<'} {spans[0][operator in ('>', '<=')]}"
-        numeric = pick.column is None or pick.column.category == "N"
-        texts = [each.text if numeric and each.kind == "N" else quote_literal(each.text) for each in slot.literals]
-        texts = list(map(quote_literal, pick.values)) or texts
-        if operator == "BETWEEN":
-            return f"{value} BETWEEN {texts[0]} AND {texts[-1]}"
-        return f"{value} IN ({', '.join(texts)})" if len(texts) > 1 else f"{value} {operator} {texts[0]}"
-
-    def _order(self, outputs: list[str], otherwise: list[str]) -> str:
-        terms, limit = [], ""
+    def _tests(self) -> Iterator[_Test]:
+        """A "not" or an "or" reaches to the next condition."""
+        test = _Test()
         for slot, pick in zip(self._found.slots, self._found.picks, strict=True):
-            if slot.role == "order" and (pick or slot.function or outputs):
-                value = self._value(slot, pick) if pick or slot.function else "1"
+            if slot.role == "unplaced" and slot.operator in ("NOT", "OR"):
+                if test.tables and (slot.operator == "NOT" or not test.negated):
+                    yield test
+                    test = _Test()
+                test.negated, test.either = test.negated or slot.operator == "NOT", test.either or slot.operator == "OR"
+            elif pick and slot.role in ("subject", "filter", "time") and not is_aggregated(slot, pick):
+                test.tables.add(pick.table.name)
+                if slot.role != "subject" and pick.column:
+                    yield replace(test, condition=(slot, pick))
+                    test = _Test()
+        yield test
+
+    def _where(self, needed: set[TableName]) -> str:
+        """Adds the tables that it needs in FROM. What must hold of none or of several rows goes in a subquery."""
+        tests, write = list(self._tests()), self._write
+        equal = [t.condition[1][:2] for t in tests if t.condition and t.condition[0].operator == "=" and not t.either]
+        choices: list[list[str]] = []
+        for test in tests:
+            joins = joins_from(self._main.name, test.tables, self._found.joins)
+            condition = write.condition(*test.condition) if test.condition else ""
+            twice = test.condition is not None and equal.count(test.condition[1][:2]) > 1
+            if joins and (twice or (test.negated and not (condition and all(join.refers for join in joins)))):
+                inner = " AND ".join(filter(None, (write.on(joins[0]), condition)))
+                condition = f"EXISTS (SELECT 1 FROM {write.source(joins[0].right, joins[1:])} WHERE {inner})"
+            else:
+                needed |= test.tables
+                condition = f"({condition})" if test.negated and condition else condition
+            if condition:
+                if not (test.either and choices):
+                    choices.append([])
+                choices[-1].append("NOT " * test.negated + condition)
+        return " AND ".join(f"({' OR '.join(each)})" if len(each) > 1 else each[0] for each in choices)
+
+    def _order(self, otherwise: list[str]) -> str:
+        terms, limit = list[str](), ""
+        for slot, pick in zip(self._found.slots, self._found.picks, strict=True):
+            if slot.role == "order" and (pick or slot.function or not terms):
+                value = self._write.value(slot, pick) if pick or slot.function else "1"
                 terms.append(value + " DESC NULLS LAST" * (slot.operator == "DESC"))
                 if slot.limit is not None:
                     limit = f" LIMIT {slot.limit}" if slot.limit else " FETCH FIRST 1 ROW WITH TIES"
         return ", ".join(terms or dict.fromkeys(otherwise)) + limit
+
+
+def _counted(slot: Slot, pick: Pick | None) -> Slot:
+    """ "The number of citations" counts nothing where a column holds that number, and of a text it counts the kinds."""
+    if slot.function != "count" or slot.distinct or pick is None or pick.column is None:
+        return slot
+    if pick.column.category == "N" and pick.fit > 0.5:
+        return replace(slot, function="sum" if slot.role == "aggregate" else "")
+    return replace(slot, distinct=pick.exact)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from ask_engine.linking.cues import TIME_WORDS
+from ask_engine.linking.cues import MINOR, TIME_WORDS
 from ask_engine.linking.periods import bounds
 from ask_engine.linking.pieces import Piece
 from ask_engine.linking.terms import terms
@@ -68,6 +68,8 @@ def _aggregates(found: _Found) -> Iterator[Slot]:
     cues = found.all("a", "AX")
     if any(cue.text.lower() in ("most", "least", "fewest") or cue.implies for cue in cues):
         yield Slot("unplaced", found.text("a"))
+    if found.all("c"):  # "The average number of" may be of a column, or of counts.
+        yield Slot("unplaced", found.text("c"), operator=MINOR)
     yield from (Slot("aggregate", found.text(), _EXTREMES.get(cue.meaning, cue.meaning)) for cue in cues)
 
 
@@ -93,7 +95,7 @@ def _best(found: _Found) -> Iterator[Slot]:
 
 def _loose(found: _Found) -> Iterator[Slot]:
     """A superlative in no form that we know still points to a column."""
-    yield Slot("unplaced", found.text("x"))
+    yield Slot("unplaced", found.text("x"), operator=MINOR if found.text() else "")
     yield from _best(found)
 
 
@@ -109,13 +111,23 @@ def _condition(found: _Found) -> Iterator[Slot]:
         return
     text, counts = found.text(), bool(found.all("counted"))
     # 2000 is a year in "since 2000" and "in 2000", and an amount in "over 2000".
-    word = (cue.text or found.before.text).lower()
+    word = (cue.text or found.text("l") or found.before.text).lower()
     timely = all(bounds(each.text) and (each.kind == "D" or word in TIME_WORDS) for each in literals)
-    if text and (cue.implies or (timely and cue.kind and not counts and found.one("p").meaning == "table")):
+    thing = found.one("p").meaning == "table" or found.one("p").kind == "W"
+    if text and (cue.implies or (timely and thing and not counts and word in TIME_WORDS)):
         yield Slot("show" if found.all("shown") else "subject", text)  # "Singers older than 30", "loans after 2020".
         text = ""
     role: Role = "time" if timely and not cue.implies and (literals[0].kind == "D" or not text) else "filter"
     yield Slot(role, cue.implies or text, _function(found), False, operator, literals, None, counts, bool(cue.implies))
+
+
+def _above_average(found: _Found) -> Iterator[Slot]:
+    """A filter with no literal compares with the column's average."""
+    cue = found.one("k")
+    yield Slot("unplaced", found.text("f"), operator=MINOR if found.one("f").meaning == "avg" else "")
+    yield Slot(
+        "filter", cue.implies or found.text("s") or found.text(), operator=cue.meaning, implied=bool(cue.implies)
+    )
 
 
 def _plain(role: Role) -> Callable[[_Found], Iterator[Slot]]:
@@ -137,13 +149,14 @@ _RULES: list[Rule] = [
     ("either", "(?P<all>O?H(?:T?(?P<n>N))?(?P<x>[XY])(?P<f>[CA])?(?P<p>[PW]))", _best),
     ("either", "(?P<all>(?P<l>L)?(?:T?(?P<n>N))?(?P<x>[YM])(?P<s>[PW]))", _best),
     ("either", "C(?P<u>U)?(?P<v>V*)(?P<s>P(?=P))?" + _ONE, _count),
-    ("head", "(?P<a>[AX](?:&*[AX])*)L?" + _ONE, _aggregates),
+    ("tail", f"(?:{_ONE}(?=K))?(?P<k>[KJ])(?P<f>A)(?P<s>P)?(?:LP)?", _above_average),
+    ("head", "(?P<a>[AX](?:&*[AX])*)(?:L|(?P<c>C))?" + _ONE, _aggregates),
     ("either", "(?P<all>(?P<x>[XY])(?P<f>[CA])?(?P<p>[PW])?)", _loose),
     ("either", "(?:L?[Gb]U?|LU)" + _ONE, _plain("group")),
     ("head", f"(?P<shown>{_ONE})(?P<k>J)(?P<v>N)", _condition),
-    ("either", f"{_ONE}?(?P<k>J)(?P<v>N)", _condition),
+    ("either", rf"{_ONE}?(?P<k>J)(?P<v>N(?:\|N)*)", _condition),
     ("tail", rf"{_ONE}L?(?P<v>{_NUMBER})(?P<k>Q)", _condition),
-    ("tail", rf"(?P<f>A)?{_ONE}(?:L(?=[KN]))?{_RANGE}(?![PW])", _condition),
+    ("tail", rf"(?P<f>A)?{_ONE}(?P<l>L(?=[KN]))?{_RANGE}(?![PW])", _condition),
     ("either", rf"(?P<counted>(?P<v>N)(?P<k>Q)){_ONE}", _condition),
     ("either", rf"(?P<counted>{_RANGE})(?<=N){_ONE}", _condition),
     ("either", rf"(?P<k>K){_ONE}(?P<v>N)", _condition),
@@ -180,7 +193,7 @@ def read_slots(pieces: Sequence[Piece]) -> list[Slot]:
             continue
         kind = kinds[position]
         if kind not in "OLH&.":
-            slots.append(Slot("unplaced", pieces[position].text))
+            slots.append(Slot("unplaced", pieces[position].text, operator=pieces[position].meaning))
         opens = kind in "O." and not (pieces[position].text.lower() == "which" and slots and kinds[position - 1] != ".")
         opens |= _ANOTHER_LIST.match(kinds, position) is not None
         place = "head" if opens else "tail" if kind in "LH" and slots else place

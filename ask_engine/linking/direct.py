@@ -7,6 +7,7 @@ question to the model.
 from collections.abc import Callable, Iterator, Sequence
 from itertools import dropwhile
 
+from ask_engine.linking.cues import MINOR
 from ask_engine.linking.periods import bounds
 from ask_engine.linking.picks import Field, Pick, is_grain
 from ask_engine.linking.pieces import keys_of
@@ -37,6 +38,21 @@ def doubt_about(sets: Sequence[ColumnSet], field: Field) -> str:
         if best.points - other.points < _MARGIN and not any(_every_word_placed(other, field))
     )
     return next(doubts, "") or next(rivals, "")
+
+
+def is_worth_showing(found: ColumnSet, field: Field) -> bool:
+    """Whether a sketch that is no sure answer holds enough of the question to be the model's starting point."""
+    for slot, pick in zip(found.slots, found.picks, strict=True):
+        if slot.role == "unplaced" and slot.operator not in (MINOR, "NOT", "OR"):
+            return False
+        lost = (
+            pick is None
+            or (pick.column and pick.fit < 0.5)
+            or (any(each.kind == "V" for each in slot.literals) and not pick.values)
+        )
+        if lost and slot.role != "subject" and wants_column(slot):
+            return False
+    return not any(_whole_question(found, field))
 
 
 def _every_word_placed(found: ColumnSet, field: Field) -> Iterator[str]:
