@@ -92,21 +92,19 @@ class Composer:
 
     def _report(self, linked: Linked, prompt: list[Message]) -> str:
         if self.trial.question.wants == "prompt":
-            return reports.select_rows(reports.PROMPT, prompt)
+            return reports.as_json("prompt", prompt)
         if self.trial.question.wants == "context":
             tables = self.view.catalog.tables
             shown = [
                 (name, c.name, reasons) for name, (reasons, _) in linked.selection.items() for c in tables[name].columns
             ]
-            return reports.select_rows(
-                reports.CONTEXT, ((*t, c, reasons[c]) for t, c, reasons in shown if c in reasons)
-            )
+            return reports.as_json("context", ((*t, c, reasons[c]) for t, c, reasons in shown if c in reasons))
         rows = []
         for rank, found in enumerate(linked.distinct_sets[: self.parts.settings.column_sets], start=1):
             sketch = Sketch(found, self.listing)
             columns = [".".join((*table, column)) for table, column in found.columns]
             rows.append((rank, round(found.score, 3), columns, sketch.joins(), sketch.sql()))
-        return reports.select_rows(reports.COLUMNS, rows)
+        return reports.as_json("columns", rows)
 
     async def _direct(self, linked: Linked) -> Answer | None:
         question = self.trial.question

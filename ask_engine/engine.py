@@ -69,7 +69,7 @@ class Engine:
         answer = replace(answer, model_calls=trace.model_calls, tokens=trace.tokens)
         if question.wants == "sql":
             row = (render(answer.sql, options.dialect), answer.path, answer.model_calls, answer.tokens)
-            return replace(answer, report=reports.select_rows(reports.SQL, [row]))
+            return replace(answer, report=reports.as_json("sql", [row]))
         return answer
 
     async def explain_empty(self, sql: str, identity: Identity, caller: Caller) -> str:

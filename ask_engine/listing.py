@@ -53,22 +53,16 @@ class Listing:
 
     def line(self, name: TableName, selection: Selection) -> str:
         table, (shown, commented) = self.catalog.tables[name], selection[name]
-        if name not in self._references:
-            self._references[name] = [join for join in self.graph.joins(name) if join.refers]
         notes = {table.primary_key: " PRIMARY KEY"} if table.primary_key else {}
-        for join in self._references[name]:
+        for join in self._referring(name):
             if join.right in selection:
                 target = f"{self.table_name(join.right)}({self._names(join.right_columns)})"
                 note = f" {'LIKELY ' * join.inferred}REFERENCES {target}"
                 notes[join.left_columns] = notes.get(join.left_columns, "") + note
         parts = [
-            _typed(column, self.catalog.keywords)
+            self.typed(column)
             + notes.get((column.name,), "")
-            + (
-                f" /* {one_line(column.comment)} */"
-                if column.comment and (commented is None or column.name in commented)
-                else ""
-            )
+            + remark(column) * (commented is None or column.name in commented)
             for column in table.columns
             if column.name in shown
         ]
@@ -77,6 +71,17 @@ class Listing:
         ]
         comment = about(table)
         return f"{self.table_name(name)}({', '.join(parts)})" + f" -- {comment}" * bool(comment)
+
+    def typed(self, column: Column) -> str:
+        return _typed(column, self.catalog.keywords)
+
+    def is_keyed(self, table: TableName, column: str) -> bool:
+        return any(column in join.left_columns for join in self._referring(table))
+
+    def _referring(self, table: TableName) -> list[Join]:
+        if table not in self._references:
+            self._references[table] = [join for join in self.graph.joins(table) if join.refers]
+        return self._references[table]
 
     def table_name(self, name: TableName) -> str:
         """With its schema, unless the search path leads to this very table."""
@@ -95,6 +100,10 @@ def _typed(column: Column, keywords: frozenset[str]) -> str:
         more = ", ..." * (len(column.labels) > _LABELS)
         kind = f"enum({', '.join(map(quote_literal, column.labels[:_LABELS]))}{more})" + "[]" * plain.endswith("[]")
     return f"{quote_name(column.name, keywords)} {kind}"
+
+
+def remark(column: Column) -> str:
+    return f" /* {one_line(column.comment)} */" if column.comment else ""
 
 
 def about(table: Table) -> str:

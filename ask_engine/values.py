@@ -12,7 +12,7 @@ from schema_sync.catalog import TableName
 MAX_QUESTION_LENGTH = 4000
 
 Path = Literal["pinned", "direct", "single", "explore"]
-Wanted = Literal["rows", "sql", "columns", "context", "prompt"]
+Wanted = Literal["rows", "sql", "columns", "context", "prompt", "trace"]
 Privileges = Mapping[TableName, frozenset[str] | None]  # The readable columns of each table; None stands for all.
 
 
@@ -79,7 +79,7 @@ class Answer:
     empty: bool = False  # The probe found no rows.
     stamp: Stamp | None = None
     doubt: str = ""  # Why the rows may be wrong, as a sentence for the caller.
-    report: str = ""  # SQL to run instead, for a statement that asks about the answer and not for it.
+    report: str = ""  # The rows as JSON, for a statement that asks about the answer and not for it.
 
 
 class Verdict(IntEnum):

@@ -12,14 +12,13 @@ from ask_engine.errors import CANCELED, FEATURE_NOT_SUPPORTED, INVALID_PARAMETER
 from ask_engine.ports import Caller
 from ask_engine.trace import Step, Trace
 from ask_engine.values import Answer, HistoryEntry, Identity, Question
-from proxy import last_trace
 from proxy import messages as wire
 from proxy.caller import ConnectionCaller, Who, identify
 from proxy.calls import Call
 from proxy.encodings import Reading
 from proxy.recall import Recall
 from proxy.replies import Reply
-from proxy.rewriting import rewrite
+from proxy.rewriting import Rewritten, rewrite
 from proxy.scanner import Statement
 from proxy.server_side import ServerSide
 from proxy.settings import ProxySettings
@@ -101,6 +100,14 @@ class Answering:
         kept = self.recall.find(sql, statement, scanned_as)
         if kept and await self.recall.confirm(kept):
             return kept.plan
+        plan = await self.answer_anew(Plan(statement, Rewritten(sql, 0)), scanned_as)
+        plan.text = rewrite(sql, statement, plan.answers, self._server.state.reading)
+        self.recall.keep(sql, plan)
+        return plan
+
+    async def answer_anew(self, plan: Plan, scanned_as: Reading) -> Plan:
+        """A plan with the same text, and the answers of this moment."""
+        sql, statement = plan.text.sql, plan.statement
         started, answers, who = time.monotonic(), list[Answer](), None
         trace = Trace()
         try:
@@ -118,14 +125,11 @@ class Answering:
                 question = statement.calls[min(len(answers), len(statement.calls) - 1)].question
                 self._record(who, who.identity.role, question, failed, time.monotonic() - started, error.sqlstate)
             raise
-        text = rewrite(sql, statement, answers, self._server.state.reading)
-        plan = Plan(statement, text, tuple(answers), who, time.monotonic() - started, tuple(trace.steps))
-        self.recall.keep(sql, plan)
-        return plan
+        return Plan(statement, plan.text, tuple(answers), who, time.monotonic() - started, tuple(trace.steps))
 
     async def _answer(self, call: Call, who: Who, trace: Trace) -> Answer:
-        if call.form == "trace":
-            return last_trace.ANSWER
+        if call.question.wants == "trace":
+            return Answer("", "single")
         question = call.question
         caller = ConnectionCaller(self._server, self._settings.probe_timeout, question.arguments, question.shape)
         try:

@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable
 
 from ask_engine.errors import CANCELED, AskError
-from proxy import last_trace
 from proxy import messages as wire
+from proxy import reporting
 from proxy.answering import Answering, Run
 from proxy.client_side import ClientSide
 from proxy.replies import ERRORS, EVERYTHING, Reply
@@ -75,11 +75,14 @@ class Batch:
         with self.transaction.read_only(
             None if command == "declare" else self._run_timeout, alone=alone, condition=condition
         ) as role:
-            if plan.shows_trace:
-                reading = self.state.reading
-                self.server.run(reading.encode(reading.spell(last_trace.fill(self.answering.last_steps))), ERRORS)
+            if plan.report:
+                rows, reading = (
+                    plan.answers[0].report or reporting.trace_rows(self.answering.last_steps),
+                    self.state.reading,
+                )
+                self.server.run(reading.encode(reading.spell(reporting.fill(rows))), ERRORS)
             reply = send()
-        if first and not plan.shows_trace:
+        if first and plan.report != "trace":
             role.then = self.answering.announcement(plan)
             self._runs.append(Run(plan, time.monotonic(), role, reply))
         return reply

@@ -26,7 +26,7 @@ class Argument(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    form: Literal["ask", "report", "trace", "table"]
+    form: Literal["ask", "report", "table"]
     start: int  # The text from start to end gives way to the answer's SQL.
     end: int
     question: Question  # For ASK TRACE, the statement's own words.
@@ -42,7 +42,7 @@ def read_statement_form(tokens: list[Token], index: int, standard_strings: bool)
     if word == "trace":
         if len(rest) > 1:
             raise _syntax_error(rest[1], "ASK TRACE takes no question: it shows the steps of the last one.")
-        return Call("trace", tokens[index].start, rest[0].end, Question("ASK TRACE"))
+        return Call("report", tokens[index].start, rest[0].end, Question("ASK TRACE", wants="trace"))
     wants: Wanted = next((each for each in _REPORTS if each == word), "rows")
     rest = rest[wants != "rows" :]
     if not rest:

@@ -37,6 +37,8 @@ async def handle_bind(batch: Batch, message: wire.Message) -> None:
     plan = batch.tracker.statement(statement)
     if plan and batch.tracker.answer_behind(plan):
         batch.require_block_for_cursor(plan.statement.command)
+        if plan.report and plan.has_run:
+            plan = await batch.answering.answer_anew(plan, batch.state.reading)
         if await _run_at_once(batch, message, plan):
             return
         await batch.transaction.open_block()

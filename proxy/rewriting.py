@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from ask_engine.lexer import Edit, apply_edits, quote_name, tokenize
 from ask_engine.values import Answer, OutputColumn
+from proxy import reporting
 from proxy.calls import Call
 from proxy.encodings import Reading
 from proxy.scanner import Statement
@@ -48,8 +49,10 @@ def shaped(sql: str, shape: Sequence[OutputColumn]) -> str:
 
 
 def _replacement(call: Call, answer: Answer, reading: Reading) -> str:
-    sql = reading.spell(answer.report or answer.sql)
-    if call.form != "table":
+    if call.form == "report":
+        return reporting.select(call.question.wants)
+    sql = reading.spell(answer.sql)
+    if call.form == "ask":
         return sql
     # An expression is computed outside the query, where none of the query's own names can capture its names.
     computed = ", ".join(f"({a.text}) AS a{n}" for n, a in enumerate(call.arguments) if not a.constant)

@@ -32,8 +32,9 @@ class Plan:
     has_run: bool = False
 
     @property
-    def shows_trace(self) -> bool:
-        return any(call.form == "trace" for call in self.statement.calls)
+    def report(self) -> str:
+        """Which report it is, if it is one."""
+        return next((call.question.wants for call in self.statement.calls if call.form == "report"), "")
 
 
 @dataclass(slots=True)

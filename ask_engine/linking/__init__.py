@@ -93,8 +93,7 @@ class Linker:
         keys = possible_values(tokens) | possible_values(hinted)
         values = view.readable_values(await self._values.find(keys, readable if len(readable) < _FEW else None))
         vectors = await self._index.embed([question])
-        many = len(readable) > shortlist.LONGEST
-        nearest = await self._index.nearest_tables(vectors, readable, shortlist.NEAREST) if many else []
+        nearest = await self._nearest(vectors, view, listing.search_path)
 
         self.lexicon.update(view.whole)
         wording = read_wording(tokens, hinted, self.lexicon.vocabulary)
@@ -135,6 +134,18 @@ class Linker:
         peaks = cosines.max(axis=1, initial=0).tolist()
         gaps = find_gaps(slots, terms(hint), evidence, dict(zip(phrases, peaks[1:], strict=True)))
         return Linked(field, running, sets, selection, bool(whole), nearness, peaks[0], gaps, lead)
+
+    async def _nearest(
+        self, vectors: Sequence[Vector], view: View, search_path: Sequence[str]
+    ) -> list[tuple[TableName, float]]:
+        if len(view.catalog.tables) <= shortlist.LONGEST:
+            return []
+        nearest = await self._index.nearest_tables(vectors, view.catalog.tables, shortlist.NEAREST)
+        if len({table.name for table, _ in nearest}) * 2 < len(nearest):  # Tenants' copies have crowded the rest out.
+            schemas = [schema for schema in search_path if schema in view.schemas] or [nearest[0][0].schema]
+            own = {table for schema in schemas for table in view.schemas[schema]}
+            nearest = await self._index.nearest_tables(vectors, own, shortlist.NEAREST) + nearest
+        return nearest
 
     async def _cosines(
         self, vectors: Sequence[Vector], tables: Collection[TableName], columns: Sequence[tuple[Table, Column]]

@@ -7,8 +7,8 @@ from ask_engine.linking.lexicon import Floats
 from ask_engine.linking.picks import Field
 from ask_engine.linking.roles import is_date, labels_of
 from ask_engine.linking.sets import ColumnName, ColumnSet
-from ask_engine.listing import Listing, Selection, Shown, count_tokens
-from schema_sync.catalog import TableName
+from ask_engine.listing import Listing, Selection, Shown, count_tokens, remark
+from schema_sync.catalog import Column, TableName
 
 _WORDS, _MEANING = 0.3, 0.4
 _USUAL = 0.15  # Keys, labels and dates are needed more often than they are named.
@@ -19,7 +19,8 @@ _LEADING_SETS = 3
 
 class _Item(NamedTuple):
     priority: float
-    column: ColumnName
+    table: TableName
+    column: Column
     reason: str
     comment: bool = False
 
@@ -37,14 +38,14 @@ def choose_context(
     context = _Context(field, listing, budget)
     for number, found in enumerate(sets[:_LEADING_SETS], start=1):
         context.add(found.columns, f"set {number}")
-    context.explain(sets[0].columns if sets else ())
+    for _, pick in sets[0].placed if sets else ():
+        if pick.column:
+            context.explain(pick.table.name, pick.column)
     for item in items:
-        if field.likelihoods[item.column[0]] + _COMMENT * item.comment < _HOPELESS:
-            continue
         if item.comment:
-            context.explain([item.column])
-        else:
-            context.add([item.column], item.reason)
+            context.explain(item.table, item.column)
+        elif not context.extend(item.table, item.column, item.reason):
+            context.add([(item.table, item.column.name)], item.reason)
     return context.selection
 
 
@@ -52,15 +53,17 @@ def _ranked(field: Field, weights: Mapping[str, float], cosines: Floats) -> Iter
     usual = {(name, column.name) for name, table in field.tables.items() for column in labels_of(table)}
     stored = {(value.table, value.column) for values in field.values.values() for value in values}
     for (table, column), cosine in zip(field.columns, cosines.tolist(), strict=True):
+        if (likelihood := field.likelihoods[table.name]) < _HOPELESS:
+            continue
         name, worded = (table.name, column.name), 0.0
         if hit := field.evidence.columns[table.name].get(column.name):
             held = sum(strength * weights[term] for term, strength in hit.strengths.items())
             worded = min(1.0, held) * (0.5 + 0.5 * hit.share(term for term in hit.said if weights[term]))
         reason = "value" if name in stored else "words" if worded > 0.3 else "meaning" if cosine > 0.4 else "table"
-        priority = field.likelihoods[table.name] + _WORDS * max(worded, name in stored) + _MEANING * cosine
-        yield _Item(priority + _USUAL * (name in usual or is_date(column)), name, reason)
-        if column.comment:
-            yield _Item(priority + _COMMENT, name, reason, comment=True)
+        priority = likelihood + _WORDS * max(worded, name in stored) + _MEANING * cosine
+        yield _Item(priority + _USUAL * (name in usual or is_date(column)), table.name, column, reason)
+        if column.comment and likelihood + _COMMENT >= _HOPELESS:
+            yield _Item(priority + _COMMENT, table.name, column, reason, comment=True)
 
 
 class _Context:
@@ -69,6 +72,7 @@ class _Context:
         self._listing = listing
         self._left = budget
         self._costs: dict[TableName, float] = {}
+        self._too_large: set[TableName] = set()
         self.selection: dict[TableName, Shown] = {}
 
     def add(self, columns: Iterable[ColumnName], reason: str) -> None:
@@ -93,13 +97,32 @@ class _Context:
             changed[table] = shown._replace(reasons={name: why} | dict(shown.reasons))
         self._take(changed)
 
-    def explain(self, columns: Iterable[ColumnName]) -> None:
-        for table, name in columns:
-            if (shown := self.selection.get(table)) and name in shown.reasons and shown.commented is not None:
-                self._take({table: shown._replace(commented=shown.commented | {name})})
+    def extend(self, table: TableName, column: Column, reason: str) -> bool:
+        """The quick way, where a column only makes one line longer. False if it may do more."""
+        if (shown := self.selection.get(table)) is None:
+            return table in self._too_large
+        if column.name not in shown.reasons:
+            if self._listing.is_keyed(table, column.name):
+                return False
+            if self._pay(table, f", {self._listing.typed(column)}"):
+                self.selection[table] = shown._replace(reasons={**shown.reasons, column.name: reason})
+        return True
+
+    def explain(self, table: TableName, column: Column) -> None:
+        shown = self.selection.get(table)
+        if not shown or shown.commented is None or column.name not in shown.reasons or column.name in shown.commented:
+            return
+        if self._pay(table, remark(column)):
+            self.selection[table] = shown._replace(commented=shown.commented | {column.name})
+
+    def _pay(self, table: TableName, text: str) -> bool:
+        if fits := (cost := count_tokens(text)) <= self._left:
+            self._left -= cost
+            self._costs[table] += cost
+        return fits
 
     def _take(self, changed: dict[TableName, Shown]) -> None:
-        if not changed or self._left < 2:
+        if not changed:
             return
         larger = self.selection | changed
         # A table that is new to the prompt lengthens the lines that refer to it.
@@ -112,3 +135,5 @@ class _Context:
         if growth <= self._left:
             self.selection, self._left = larger, self._left - growth
             self._costs |= costs
+        elif len(changed.keys() - self.selection.keys()) == 1:
+            self._too_large |= changed.keys() - self.selection.keys()

@@ -61,3 +61,17 @@ def test_ask_prompt_is_what_the_model_would_get(analyst, model):
 @pytest.mark.parametrize("statement", ["ASK TRACE 'q'", "ASK CONTEXT", "ASK COLUMNS orders", "ASK ROWS 'q'"])
 def test_a_malformed_statement_is_a_syntax_error(analyst, statement):
     assert error_of(analyst, statement).sqlstate == "42601"
+
+
+@pytest.mark.parametrize("autocommit", [True, False])
+def test_a_prepared_report_follows_the_catalog(gateway, site, autocommit):
+    with gateway.connect(autocommit=autocommit) as connection:
+
+        def tables():
+            return {row[1] for row in connection.execute("ASK CONTEXT 'what is new'", prepare=True)}
+
+        assert "novelties" not in tables()
+        site.execute(f"CREATE TABLE novelties (id int); GRANT SELECT ON novelties TO {site.analyst}")
+        assert "novelties" in tables()
+        site.execute("DROP TABLE novelties")
+        assert "novelties" not in tables()
