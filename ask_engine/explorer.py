@@ -67,14 +67,12 @@ class Explorer:
     async def _act(self, verb: str, argument: str) -> str:
         if verb == "schemas":
             return self._schemas()
-        if verb == "tables":
-            return self._tables(argument)
-        if verb == "columns":
-            return self._columns(argument)
-        if not argument or argument.lower() in self._searched:
-            return ""
+        found = self._tables(argument) if verb == "tables" else self._columns(argument) if verb == "columns" else None
+        if found is not None or not argument or argument.lower() in self._searched:
+            return found or ""
         self._searched.add(argument.lower())
-        return self._unseen(await self._search(argument, _START_TOKENS), _PAGE_TOKENS)
+        alike = self._unseen(await self._search(argument, _START_TOKENS), _PAGE_TOKENS)
+        return alike if verb == "search" else f"There is none of that name.\n{alike}".strip()
 
     def _schemas(self) -> str:
         schemas = self._view.schemas
@@ -90,9 +88,11 @@ class Explorer:
         self._listed.update(names[: len(shown)])
         return "\n".join(shown) + _more(len(names) - len(shown), "SCHEMAS")
 
-    def _tables(self, schema: str) -> str:
+    def _tables(self, schema: str) -> str | None:
         wanted = schema.split()[0].strip('",').lower() if schema else ""
         tables = [t for name, own in self._view.schemas.items() if wanted in ("", name.lower()) for t in own]
+        if not tables:
+            return self._columns(schema)  # A small model mixes the two up.
         names = [table for table in self._linked.rank(tables) if table not in self._listed]
 
         def line(name: TableName) -> str:
@@ -103,7 +103,7 @@ class Explorer:
         self._listed.update(names[: len(shown)])
         return "\n".join(shown) + _more(len(names) - len(shown), f"TABLES {wanted}")
 
-    def _columns(self, written: str) -> str:
+    def _columns(self, written: str) -> str | None:
         wanted = re.split(r",|\s+(?:page\s*)?\d+$", written.replace('"', "").lower())[0].strip()
         tables = [name for name in self._view.catalog.tables if wanted in (name.name.lower(), ".".join(name).lower())]
         for name in self._linked.rank(tables):
@@ -115,7 +115,7 @@ class Explorer:
             if unseen:
                 shown = _page(unseen, partial(self._column, name))
                 return self._show(name, unseen[: len(shown)]) + _more(len(unseen) - len(shown), f"COLUMNS {wanted}")
-        return ""
+        return "" if tables else None
 
     def _unseen(self, linked: Linked, budget: float) -> str:
         """The best of a selection's columns that have not been shown."""

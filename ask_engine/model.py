@@ -13,18 +13,17 @@ from schema_sync.endpoints import open_endpoint
 
 log = structlog.get_logger()
 
-_REPLY_TOKENS = 1024
 _REASONING_TOKENS = 16_384
 _CUT_SHORT = ("length", "content_filter", "insufficient_system_resource")
 
 
 class EndpointModel:
-    def __init__(self, url: str, name: str, api_key: str | None) -> None:
+    def __init__(self, url: str, name: str, api_key: str | None, reply_tokens: int) -> None:
         self.name = name
         self._client = open_endpoint(url, api_key)
         # What this endpoint has shown that it accepts.
         self._limit_name: str | None = "max_tokens"
-        self._limit = _REPLY_TOKENS
+        self._limit = reply_tokens
         self._takes_temperature = True
 
     async def complete(self, messages: Sequence[Message], temperature: float) -> Completion:
@@ -50,7 +49,11 @@ class EndpointModel:
             spent += counted if isinstance(counted, int) and 0 < counted < 2**24 else estimated
             truncated = choice.finish_reason in _CUT_SHORT
             still_reasoning = not text.strip() or ("<think" in text and "</think" not in text)
-            if not (truncated and still_reasoning and request.get(self._limit_name or "") == _REPLY_TOKENS):
+            if not (
+                truncated
+                and still_reasoning
+                and request.get(self._limit_name or "", _REASONING_TOKENS) < _REASONING_TOKENS
+            ):
                 return Completion(text, spent, truncated)
             self._limit = _REASONING_TOKENS
 

@@ -67,3 +67,9 @@ class ModelSettings(BaseModel):
         None, description="Base URL of an OpenAI-compatible endpoint. Without it, the local model is used."
     )
     model: str | None = Field(None, description="Name of the model at that endpoint.")
+    reply_tokens: int = Field(
+        1024,
+        ge=50,
+        description="Tokens that a reply may have, and more once the model shows that it reasons first. "
+        "With the local model, 320.",
+    )

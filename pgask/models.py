@@ -44,12 +44,12 @@ class ChosenModel:
     async def _start(self) -> EndpointModel | None:
         settings = self._settings
         if settings.model_url and settings.model:
-            model = EndpointModel(settings.model_url, settings.model, settings.key)
+            model = EndpointModel(settings.model_url, settings.model, settings.key, settings.reply_tokens)
         else:
             self.stop()
             local = self._local = LocalModel(settings)
             try:
-                model = EndpointModel(local.url, await asyncio.to_thread(local.start), api_key=None)
+                model = EndpointModel(local.url, await asyncio.to_thread(local.start), None, settings.reply_tokens)
             except EmbeddedError as error:
                 log.error("could not start the local model", reason=str(error))
                 return None

@@ -58,10 +58,12 @@ class Settings(
         return url
 
     @model_validator(mode="after")
-    def _patient_with_the_local_model(self) -> Self:
+    def _suit_the_local_model(self) -> Self:
         # The first ASK may wait for downloads, and a small CPU takes a minute over a prompt.
-        if not self.model_url and "deadline" not in self.model_fields_set:
-            self.deadline = 600
+        # A small model that writes a long reply is repeating itself.
+        for name, value in {"deadline": 600, "reply_tokens": 320}.items():
+            if not self.model_url and name not in self.model_fields_set:
+                setattr(self, name, value)
         return self
 
     @property

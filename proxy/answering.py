@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -18,6 +18,7 @@ from proxy.calls import Call
 from proxy.encodings import Reading
 from proxy.recall import Recall
 from proxy.replies import Reply
+from proxy.reporting import LastAsk
 from proxy.rewriting import Rewritten, rewrite
 from proxy.scanner import Statement
 from proxy.server_side import ServerSide
@@ -85,7 +86,7 @@ class Answering:
         self._cancel_query = cancel_query
         self._clock: asyncio.Timeout | None = None
         self._canceled = False
-        self.last_steps: Sequence[Step] = ()
+        self.last = LastAsk()
 
     def cancel(self) -> bool:
         """Stop the engine's work. False if it has none, so that the server is the one to stop."""
@@ -119,8 +120,9 @@ class Answering:
                 for call in statement.calls:
                     answers.append(await self._answer(call, who, trace))
         except AskError as error:
-            self.last_steps = [*trace.steps, Step("answer", error.detail, f"error {error.sqlstate}: {error}")]
             if who:
+                failure = Step("answer", error.detail, f"error {error.sqlstate}: {error}")
+                self.last = LastAsk(who.identity.role, [*trace.steps, failure])
                 failed = Answer("", "single", trace.model_calls, trace.tokens)
                 question = statement.calls[min(len(answers), len(statement.calls) - 1)].question
                 self._record(who, who.identity.role, question, failed, time.monotonic() - started, error.sqlstate)
@@ -188,8 +190,9 @@ class Answering:
         seconds = running + (0 if plan.has_run else plan.seconds)
         ran = "; ".join(f"{answer.path}: {answer.sql}" for answer in plan.answers if answer.sql)
         outcome = f"error {error}" if error else "ok" if run.rows is None else f"{run.rows} rows"
-        self.last_steps = [*(() if plan.has_run else plan.steps), Step("run", ran, outcome, round(running * 1000, 3))]
         role = wire.read_first_value(run.role.row).decode(errors="replace") or plan.who.identity.role
+        steps = () if plan.has_run else plan.steps
+        self.last = LastAsk(role, [*steps, Step("run", ran, outcome, round(running * 1000, 3))])
         for call, answer in zip(plan.statement.calls, plan.answers, strict=True):
             spent = replace(answer, model_calls=0, tokens=0) if plan.has_run else answer
             self._record(plan.who, role, call.question, spent, seconds, error, run.rows)

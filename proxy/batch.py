@@ -76,11 +76,8 @@ class Batch:
             None if command == "declare" else self._run_timeout, alone=alone, condition=condition
         ) as role:
             if plan.report:
-                rows, reading = (
-                    plan.answers[0].report or reporting.trace_rows(self.answering.last_steps),
-                    self.state.reading,
-                )
-                self.server.run(reading.encode(reading.spell(reporting.fill(rows))), ERRORS)
+                fill, reading = reporting.fill(plan.answers[0], self.answering.last), self.state.reading
+                self.server.run(reading.encode(reading.spell(fill)), ERRORS)
             reply = send()
         if first and plan.report != "trace":
             role.then = self.answering.announcement(plan)

@@ -2,12 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
+from typing import NamedTuple
 
 from ask_engine.lexer import quote_literal, quote_name
 from ask_engine.reports import SHAPES, as_json
 from ask_engine.trace import Step
+from ask_engine.values import Answer
 
 _SETTING = "'ask.report'"
+
+
+class LastAsk(NamedTuple):
+    role: str = ""
+    steps: Sequence[Step] = ()
 
 
 def select(report: str) -> str:
@@ -16,10 +23,11 @@ def select(report: str) -> str:
     return f"SELECT * FROM pg_catalog.json_to_recordset({rows}) AS report({columns})"
 
 
-def fill(rows: str) -> str:
-    """To be run just before, in the same savepoint."""
-    return f"SELECT pg_catalog.set_config({_SETTING}, {quote_literal(rows)}, true) IS NULL"
-
-
-def trace_rows(steps: Sequence[Step]) -> str:
-    return as_json("trace", ((number, *astuple(step)) for number, step in enumerate(steps, start=1)))
+def fill(answer: Answer, last: LastAsk) -> str:
+    """To be run just before, in the same savepoint. A pool may since have handed the connection to another role."""
+    rows = quote_literal(answer.report)
+    if not answer.report:
+        steps = as_json("trace", ((number, *astuple(step)) for number, step in enumerate(last.steps, start=1)))
+        same = f"CURRENT_USER OPERATOR(pg_catalog.=) {quote_literal(last.role)}"
+        rows = f"CASE WHEN {same} THEN {quote_literal(steps)} ELSE '[]' END"
+    return f"SELECT pg_catalog.set_config({_SETTING}, {rows}, true) IS NULL"

@@ -12,7 +12,8 @@ class Cue(NamedTuple):
 MINOR = "minor"
 _PLAIN = {
     # Opens a list of things to show.
-    Cue("O"): "what|what's|which|list|show|find|give|return|display|get|tell|print|output|calculate|compute"
+    Cue("O"): "what|what's|which|list|show|find|give|return|display|get|tell|print|output"
+    "|calculate|compute|show me|give me|tell me|get me|find me|show us|give us"
     "|and their|and its|along with"
     "|as well as|together with|and also|列出|显示|给出|返回|找出|查询|查找|哪些|哪个|什么",
     Cue("C"): "how many|"
@@ -54,7 +55,7 @@ _PLAIN = {
     Cue("n"): "named|called|titled",
     Cue("."): ".|?|!|;|。|？|！|；",
     # Says nothing.
-    Cue(""): "the|a|an|all|is|are|was|were|there|do|does|did|me|us|our|please|that|who|their|its|'s|'|either|in total"
+    Cue(""): "the|a|an|all|is|are|was|were|there|do|does|did|our|please|that|who|their|its|'s|'|either|in total"
     "|do we have|we have|exist|listed|in the database|on record"
     "|corresponding|respective|-|:|是|为|了|请|所有|我们|吗|个",
     # These leave a question to the model. The sketch knows NOT, and loses little by passing over the second kind.
@@ -92,7 +93,9 @@ for _comparative, _superlatives, _operator, _quantity in _ADJECTIVES:
         CUES[_superlative] = Cue("X", "DESC" if _operator == ">" else "ASC", _quantity)
 
 CUES["aged"] = Cue("K", "=", "age")
-TIME_WORDS = frozenset({"in", "during", "for", "from", "between", "after", "before", "since", "both", "在"})
+TIME_WORDS = frozenset(
+    {"in", "during", "for", "from", "between", "after", "before", "since", "later than", "earlier than", "both", "在"}
+)
 IMPLIED = ("name", *dict.fromkeys(quantity for *_, quantity in _ADJECTIVES))
 NUMBERS = {
     word: str(number)

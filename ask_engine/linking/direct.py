@@ -4,21 +4,24 @@ Each rule names a way in which the sketch could mean something else than the que
 question to the model.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import dropwhile
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import dropwhile, pairwise
 
+from ask_engine.linking.clauses import joins_from
 from ask_engine.linking.cues import MINOR
 from ask_engine.linking.periods import bounds
 from ask_engine.linking.picks import Field, Pick, is_grain
 from ask_engine.linking.pieces import keys_of
 from ask_engine.linking.roles import KEY_WORDS, is_date, is_key, is_own_time, is_view, is_year, labels_of
 from ask_engine.linking.sets import ColumnSet, wants_column
-from ask_engine.linking.sketch import counts_rows, holder_of, is_aggregated
+from ask_engine.linking.sketch import counts_rows, holder_of, is_aggregated, row_tables
 from ask_engine.linking.slots import Slot
 from ask_engine.linking.terms import terms
 from schema_sync.catalog import TableName
 
 _MARGIN = 0.1  # In points, where a slot that is surely matched is worth about 1.5.
+_RANKS = frozenset({"rank", "ranking", "priority", "position", "place", "severity"})
+_DELETED = (("deleted",), ("is", "deleted"), ("deleted", "at"), ("deleted", "on"))
 _TALLIES = frozenset({"count", "quantity", "qty"})
 _SUMMARIES = frozenset(
     {"total", "sum", "average", "avg", "mean", "max", "maximum", "min", "minimum", "number", "count"}
@@ -153,25 +156,44 @@ def _plain_joins(found: ColumnSet, field: Field) -> Iterator[str]:
         yield "the tables lie far apart"
     if any(join.inferred for join in found.joins):
         yield "a join is only inferred"
-    measured = {pick.table.name for slot, pick in found.placed if is_aggregated(slot, pick) or slot.limit}
-    for table in measured or {pick.table.name for slot, pick in found.placed if slot.role == "show"}:
-        if not _keeps_rows(table, found) and (measured or not any(_keeps_rows(t, found) for t in found.tables)):
+    rows, holder = row_tables(found), holder_of(found)
+    measured = {pick.table.name for slot, pick in found.placed if is_aggregated(slot, pick)}
+    grouped = any(map(is_aggregated, found.slots, found.picks))
+    for table in measured or ({holder[1].table.name} if holder and not grouped else ()):
+        if not _keeps_rows(table, rows, found):
             yield f'a join may repeat the rows of "{table.name}"'
+    shown = {pick.table.name for slot, pick in found.placed if slot.role == "show"}
+    if not grouped and not any(_keeps_rows(table, rows, found) for table in shown):
+        yield "a join may repeat the rows that are shown"
     for slot, pick in found.placed:
         few = slot.operator in ("ASC", "<", "<=") or any(literal.text == "0" for literal in slot.literals)
         if counts_rows(slot, pick) and few and found.joins:
             yield "a join would lose those that have none"
 
 
-def _keeps_rows(table: TableName, found: ColumnSet) -> bool:
-    """Whether every join leads from this table's side to at most one row."""
-    reached, joins = {table}, list(found.joins)
-    while join := next((join for join in joins if join.left in reached or join.right in reached), None):
-        if join.refers != (join.left in reached):
-            return False
-        reached |= {join.left, join.right}
-        joins.remove(join)
-    return True
+def _keeps_rows(table: TableName, others: Collection[TableName], found: ColumnSet) -> bool:
+    """Whether each of its rows meets at most one row of the others."""
+    return all(join.refers for join in joins_from(table, others, found.joins))
+
+
+def _plain_reading(found: ColumnSet, field: Field) -> Iterator[str]:
+    """What a word means can hang on the one before it."""
+    for (before, noun), (slot, pick) in pairwise(found.placed):
+        if slot.implied and noun.table is not pick.table:
+            yield f'"{noun.table.name.name}" has no {slot.text} of its own'
+        if slot.role == "time" and any(literal.text.lower().endswith("ed") for literal in before.literals):
+            yield f'the time may be when they were "{before.literals[0].text}"'
+        if slot.limit and not slot.function and noun.column and not _is_label(field, noun.table.name, noun.column.name):
+            yield f'"{before.text}" may have to be grouped'
+    for slot, (table, column, *_) in found.placed:
+        if any(terms(each.name)[-2:] in _DELETED for each in table.columns):
+            yield f'"{table.name.name}" keeps deleted rows'
+        if column and slot.limit is not None and not _RANKS.isdisjoint(terms(column.name)):
+            yield f'the best "{column.name}" may be the lowest'
+        counted = any(other.function == "count" and pick[:2] == (table, None) for other, pick in found.placed)
+        bare = column and slot.literals and not slot.text and _is_label(field, table.name, column.name)
+        if bare and (counted or field.routes.loops(table.name)):  # "The employees of Ann" are not Ann.
+            yield f'"{slot.literals[0].text}" may be whom the rows belong to'
 
 
 def _whole_question(found: ColumnSet, field: Field) -> Iterator[str]:
@@ -207,5 +229,6 @@ _RULES: tuple[Callable[[ColumnSet, Field], Iterator[str]], ...] = (
     _whole_question,
     _types_suit,
     _one_meaning,
+    _plain_reading,
     _plain_joins,
 )

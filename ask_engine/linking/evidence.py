@@ -8,9 +8,7 @@ from ask_engine.linking.lexicon import Lexicon, Likes, Name, letters
 from ask_engine.linking.terms import SAME, Likeness, stem
 from schema_sync.catalog import Table, TableName
 
-_UNITS = frozenset(
-    {"thousand", "million", "usd", "eur", "cent", "kg", "gram", "km", "cm", "mm", "ms", "second", "minute"}
-)
+_UNITS = frozenset({"thousand", "million", "usd", "eur", "kg", "gram", "km", "cm", "mm", "ms", "second", "minute"})
 _IN_COMMENT = 0.55
 _IN_NAME = 0.6  # The least strength at which a word counts as part of a name.
 _ON_TABLE = 0.9  # A word of the table's name, where a column is being described.

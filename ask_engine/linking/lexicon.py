@@ -78,13 +78,13 @@ def _entry(table: Table) -> Entry:
 class Lexicon:
     def __init__(self) -> None:
         self.vocabulary = Vocabulary()
-        self.names: list[TableName] = []  # By number. A dropped table keeps its number, and is in nobody's mask.
+        self.names: list[TableName] = []  # By number. A dropped table keeps its number, and nobody may read it.
         self.numbers: dict[TableName, int] = {}
         self._catalog: Catalog | None = None
         self._entries: dict[TableName, tuple[Table, Entry]] = {}
         self._postings: defaultdict[str, dict[int, float]] = defaultdict(dict)
         self._arrays: dict[str, tuple[NDArray[np.intp], Floats]] = {}
-        self._masks: WeakKeyDictionary[View, NDArray[np.bool_]] = WeakKeyDictionary()
+        self._views: WeakKeyDictionary[View, tuple[NDArray[np.bool_], Lexicon]] = WeakKeyDictionary()
 
     def update(self, catalog: Catalog) -> None:
         if catalog is self._catalog:
@@ -102,14 +102,18 @@ class Lexicon:
         indexed, entry = self._entries.get(table.name, (None, None))
         return entry if entry and indexed is table else _entry(table)
 
-    def mask(self, view: View) -> NDArray[np.bool_]:
-        """Which tables a role may read."""
-        if len(self._masks.get(view, ())) != len(self.names):
-            self._masks[view] = np.fromiter(map(view.catalog.tables.__contains__, self.names), bool)
-        return self._masks[view]
+    def strengths(self, term: str, likes: Mapping[str, Likeness], view: View) -> Floats:
+        """How strongly each table holds the term, in what a role may read of it. A score could give a name away."""
+        if view not in self._views or len(self._views[view][0]) != len(self.names):
+            tables, whole, parts = view.catalog.tables, view.whole.tables, Lexicon()
+            parts.update(Catalog({name: table for name, table in tables.items() if whole[name] is not table}))
+            self._views[view] = np.fromiter(map(tables.__contains__, self.names), bool), parts
+        readable, parts = self._views[view]
+        found = self._strengths(term, likes) * readable
+        found[[self.numbers[name] for name in parts.names]] = parts._strengths(term, likes)
+        return found
 
-    def strengths(self, term: str, likes: Mapping[str, Likeness]) -> Floats:
-        """How strongly each table holds the term."""
+    def _strengths(self, term: str, likes: Mapping[str, Likeness]) -> Floats:
         found = np.zeros(len(self.names), np.float32)
         keys = {f"~{stem(term)}": 1.0} | {word: likeness.strength for word, likeness in likes.items()}
         for key, strength in keys.items():

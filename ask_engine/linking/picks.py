@@ -1,5 +1,6 @@
 """The candidates for one slot: how well each matches its words, and how well it suits its operation."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from heapq import nlargest
@@ -18,6 +19,7 @@ from schema_sync.catalog import Column, Table, TableName
 from schema_sync.contents import StoredValue
 
 _WORDS, _MEANING = 0.7, 0.6  # Together about 1 for a sure match, since few cosines pass 0.6.
+_SIGNS = re.compile(r"[+#%*&<>$]|^-|-$")  # A key drops them, but C++ is not C, nor A- an A.
 _EXACT = 0.15
 _HOLDS_VALUE = 0.8
 _LIKELIHOOD = 0.4
@@ -65,8 +67,9 @@ class Field:
         stored: dict[tuple[TableName, str], dict[Piece, list[str]]] = {}
         for literal in literals:
             for key in keys_of(literal.text) if literal.kind == "V" else ():
-                for value in self.values.get(key, ()):
-                    stored.setdefault((value.table, value.column), {}).setdefault(literal, []).append(value.value)
+                for table, column, value in self.values.get(key, ()):
+                    if _SIGNS.findall(value) == _SIGNS.findall(literal.text):
+                        stored.setdefault((table, column), {}).setdefault(literal, []).append(value)
         return stored
 
     def _column_pick(

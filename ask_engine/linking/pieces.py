@@ -12,7 +12,8 @@ from ask_engine.linking.terms import WIDE, terms
 from schema_sync.words import value_key
 
 _LONGEST = 6  # Words of a cue, a name or a stored value.
-_MOST_TOKENS = 300
+_MOST_TOKENS, _MOST_CHARACTERS = 300, 1500  # That are read for linking. The model gets all.
+_LONGEST_RUN = 100
 _WIDE_CUES = "|".join(sorted(filter(WIDE.fullmatch, CUES), key=len, reverse=True))
 _LETTER = r"[^\W\u2e80-\U0010ffff]"
 _TOKEN = re.compile(
@@ -36,10 +37,12 @@ class Piece(NamedTuple):
 def tokens_of(text: str) -> list[Piece]:
     """Literals, and as kind w each word or sign."""
     found = []
-    for match in _TOKEN.finditer(unicodedata.normalize("NFKC", text).replace("’s", "'s").replace("n’t", "n't")):
+    text = unicodedata.normalize("NFKC", text).replace("’s", "'s").replace("n’t", "n't")
+    for match in _TOKEN.finditer(text[:_MOST_CHARACTERS]):
         kind = match.lastgroup or ""
         found.append(Piece(kind, match[0][1:-1] if kind == "V" else match[0].replace(",", "") or ","))
-    return found if len(found) <= _MOST_TOKENS else [*found[:_MOST_TOKENS], Piece("w", "…")]
+    whole = len(found) <= _MOST_TOKENS and len(text) <= _MOST_CHARACTERS
+    return found if whole else [*found[:_MOST_TOKENS], Piece("w", "…")]
 
 
 def is_content(token: Piece) -> bool:
@@ -51,7 +54,9 @@ def possible_values(tokens: Sequence[Piece]) -> set[str]:
     keys = {key for start in range(len(tokens)) for _, spelled in _spans(tokens, start) for key in spelled}
     for token in tokens:
         for run in WIDE.findall(token.text):
-            keys.update(run[start : start + size] for start in range(len(run)) for size in range(2, _LONGEST + 1))
+            keys.update(
+                run[start : start + size] for start in range(len(run[:_LONGEST_RUN])) for size in range(2, _LONGEST + 1)
+            )
     return keys
 
 
@@ -112,7 +117,8 @@ def _next(
     if token.kind in "VD":
         return start + 1, token
     follows_phrase = bool(before) and before[-1].kind in ("P", "W")
-    capital = token.text[0].isupper() and bool(before) and before[-1].kind != "."
+    opens = not before or before[-1].kind == "."
+    capital = token.text[0].isupper() and (not opens or (len(token.text) > 1 and token.text.isupper()))
     values = {end for end, keys in _spans(tokens, start) if any(key in stored for key in keys)}
     for end in range(min(len(tokens), start + _LONGEST), start, -1):
         text = " ".join(token.text for token in tokens[start:end])

@@ -4,7 +4,9 @@ from ask_engine.linking.terms import terms
 from schema_sync.catalog import Column, Table
 
 KEY_WORDS = frozenset({"id", "code", "key", "identifier"})
-_TIME_WORDS = frozenset({"date", "time", "timestamp", "datetime", "at", "on", "year", "created", "creation"})
+_TIME_WORDS = frozenset({"date", "time", "timestamp", "datetime", "at", "on", "year"})
+_CREATED = frozenset({"created", "creation", "inserted"})
+_BOOKKEEPING = _CREATED | {"updated", "update", "modified", "deleted"}
 
 
 def is_view(table: Table) -> bool:
@@ -25,8 +27,10 @@ def is_key(table: Table, column: Column) -> bool:
 
 def is_own_time(table: Table, column: Column) -> bool:
     """Whether it says when the row itself happened, as orders.ordered_at does and customers.birth_date does not."""
-    own = terms(table.name.name)
-    return all(term in _TIME_WORDS or any(term.startswith(word[:5]) for word in own) for term in terms(column.name))
+    own, words = terms(table.name.name), terms(column.name)
+    if _CREATED.intersection(words):  # It is when the row was entered, unless there is no other date.
+        return not any(is_date(other) and _BOOKKEEPING.isdisjoint(terms(other.name)) for other in table.columns)
+    return all(term in _TIME_WORDS or any(term.startswith(word[:5]) for word in own) for term in words)
 
 
 def labels_of(table: Table) -> list[Column]:

@@ -27,6 +27,9 @@ class Routes:
                     found.setdefault(join.right, []).append(join)
         return self._neighbours[table]
 
+    def loops(self, table: TableName) -> bool:
+        return any(join.right == table for join in self._graph.joins(table))
+
     def between(self, start: TableName, goal: TableName) -> list[Route]:
         if (start, goal) not in self._routes:
             routes = (

@@ -41,11 +41,10 @@ class Shortlist:
         asked = [term for term, weight in wording.weights.items() if weight]
         held = np.zeros((len(asked), len(lexicon.names)), np.float32)
         for row, term in enumerate(asked):
-            held[row] = lexicon.strengths(term, wording.likes[term])
+            held[row] = lexicon.strengths(term, wording.likes[term], view)
         for value in values:
             rows = [asked.index(term) for term in terms(value.value) if term in asked]
             held[rows, self._numbers[value.table]] = np.maximum(held[rows, self._numbers[value.table]], _IN_VALUE)
-        held *= lexicon.mask(view)
         spread = held.sum(axis=1)
         rarity = np.log1p(len(view.catalog.tables) / (1 + spread)) * (spread > 0)
         asked_weights = np.array([wording.weights[term] for term in asked], np.float32)

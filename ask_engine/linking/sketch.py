@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from ask_engine.keys import Join
 from ask_engine.linking.clauses import Clauses, joins_from
 from ask_engine.linking.picks import Pick, is_grain
 from ask_engine.linking.roles import is_date, labels_of
@@ -23,11 +24,16 @@ def is_aggregated(slot: Slot, pick: Pick | None) -> bool:
     return bool(slot.function) or (pick is not None and counts_rows(slot, pick))
 
 
+def row_tables(found: ColumnSet) -> set[TableName]:
+    """The tables whose rows make up the result, as opposed to those that only select among them."""
+    return {p.table.name for s, p in found.placed if s.role not in ("filter", "time", "subject") or is_aggregated(s, p)}
+
+
 def holder_of(found: ColumnSet) -> Placed | None:
-    """What "has" the most or enough of something: the thing named last before an order or filter that aggregates."""
+    """What "has" the most or enough of something: the thing named last before that is said."""
     holder = None
     for slot, pick in zip(found.slots, found.picks, strict=True):
-        if slot.role in ("order", "filter") and is_aggregated(slot, pick):
+        if slot.limit is not None or (slot.role in ("order", "filter") and is_aggregated(slot, pick)):
             return holder
         if pick and (slot.role in ("show", "group") or (slot.role == "subject" and pick.exact)):
             holder = slot, pick
@@ -42,6 +48,20 @@ class _Test:
     either: bool = False  # It is an alternative to the one before.
     tables: set[TableName] = field(default_factory=set)
     condition: Placed | None = None
+
+
+@dataclass
+class _Clause:
+    negated: bool
+    route: list[Join]  # To the rows of which one must exist. Empty for a condition on the row itself.
+    conditions: list[str]
+
+    def sql(self, write: Clauses) -> str:
+        if not self.route:
+            return f"NOT ({self.conditions[0]})" if self.negated else self.conditions[0]
+        first, *rest = self.route
+        where = " AND ".join([write.on(first), *self.conditions])
+        return f"{'NOT ' * self.negated}EXISTS (SELECT 1 FROM {write.source(first.right, tuple(rest))} WHERE {where})"
 
 
 class Sketch:
@@ -71,10 +91,10 @@ class Sketch:
                 outputs[write.value(slot, pick)] = (
                     f"{slot.function}_{pick.column.name}" if pick.column and named_sum else ""
                 )
-        needed = {pick.table.name for slot, pick in placed if slot.role not in ("filter", "time", "subject")}
         on_groups = [(slot, pick) for slot, pick in placed if slot.literals and is_aggregated(slot, pick)]
+        needed = row_tables(found)
         where = self._where(needed)
-        joins = joins_from(self._main.name, needed | {pick.table.name for _, pick in on_groups}, found.joins)
+        joins = joins_from(self._main.name, needed, found.joins)
         verb = "SELECT DISTINCT" if not grouped and any(slot.distinct for slot, _ in shown) else "SELECT"
         clauses = {
             verb: ", ".join(f"{text} AS {write.quote(alias)}" if alias else text for text, alias in outputs.items())
@@ -114,25 +134,29 @@ class Sketch:
         yield test
 
     def _where(self, needed: set[TableName]) -> str:
-        """Adds the tables that it needs in FROM. What must hold of none or of several rows goes in a subquery."""
-        tests, write = list(self._tests()), self._write
+        """Adds the tables that it needs in FROM. A test of several rows goes in a subquery, so that none repeats."""
+        tests, write, main = list(self._tests()), self._write, self._main.name
         equal = [t.condition[1][:2] for t in tests if t.condition and t.condition[0].operator == "=" and not t.either]
-        choices: list[list[str]] = []
+        joined = {join.right for join in joins_from(main, needed, self._found.joins)}
+        choices: list[list[_Clause]] = []
+        shared: dict[Join, _Clause] = {}  # "With paid orders in 2024" are the same orders.
         for test in tests:
-            joins = joins_from(self._main.name, test.tables, self._found.joins)
-            condition = write.condition(*test.condition) if test.condition else ""
-            twice = test.condition is not None and equal.count(test.condition[1][:2]) > 1
-            if joins and (twice or (test.negated and not (condition and all(join.refers for join in joins)))):
-                inner = " AND ".join(filter(None, (write.on(joins[0]), condition)))
-                condition = f"EXISTS (SELECT 1 FROM {write.source(joins[0].right, joins[1:])} WHERE {inner})"
-            else:
+            route = tuple(join for join in joins_from(main, test.tables, self._found.joins) if join.right not in joined)
+            conditions = [write.condition(*test.condition)] if test.condition else []
+            if all(join.refers for join in route) and (conditions or not test.negated):
                 needed |= test.tables
-                condition = f"({condition})" if test.negated and condition else condition
-            if condition:
+                route = ()
+            clause = _Clause(test.negated, list(route), conditions)
+            alone = test.negated or test.either or (test.condition and equal.count(test.condition[1][:2]) > 1)
+            if route and not alone and (earlier := shared.setdefault(route[0], clause)) is not clause:
+                earlier.route += [join for join in route if join not in earlier.route]
+                earlier.conditions += conditions
+            elif route or conditions:
                 if not (test.either and choices):
                     choices.append([])
-                choices[-1].append("NOT " * test.negated + condition)
-        return " AND ".join(f"({' OR '.join(each)})" if len(each) > 1 else each[0] for each in choices)
+                choices[-1].append(clause)
+        texts = [[clause.sql(write) for clause in each] for each in choices]
+        return " AND ".join(f"({' OR '.join(each)})" if len(each) > 1 else each[0] for each in texts)
 
     def _order(self, otherwise: list[str]) -> str:
         terms, limit = list[str](), ""

@@ -112,6 +112,10 @@ def _condition(found: _Found) -> Iterator[Slot]:
     text, counts = found.text(), bool(found.all("counted"))
     # 2000 is a year in "since 2000" and "in 2000", and an amount in "over 2000".
     word = (cue.text or found.text("l") or found.before.text).lower()
+    if word == "over" and literals[0].kind == "D":  # "Over the last month" is during it.
+        operator = "="
+    elif cue.kind == "K" and literals[0].kind == "D" and word not in TIME_WORDS:
+        yield Slot("unplaced", cue.text)
     timely = all(bounds(each.text) and (each.kind == "D" or word in TIME_WORDS) for each in literals)
     thing = found.one("p").meaning == "table" or found.one("p").kind == "W"
     if text and (cue.implies or (timely and thing and not counts and word in TIME_WORDS)):

@@ -75,3 +75,11 @@ def test_a_prepared_report_follows_the_catalog(gateway, site, autocommit):
         assert "novelties" in tables()
         site.execute("DROP TABLE novelties")
         assert "novelties" not in tables()
+
+
+def test_the_trace_is_not_shown_to_the_next_role(gateway, site, model):
+    with gateway.connect(superuser=True) as connection:
+        connection.execute(f"ASK '{model.question('SELECT yearly_pay FROM salaries')}'")
+        assert "draft" in stages(connection, prepare=True)
+        connection.execute(f"SET ROLE {site.analyst}")
+        assert stages(connection, prepare=True) == []

@@ -18,7 +18,7 @@ def fussy(request):
 
 
 async def test_a_reasoning_endpoint_is_adapted_to_once(model):
-    endpoint, question = EndpointModel(model.url, "m", "key"), model.question(fussy)
+    endpoint, question = EndpointModel(model.url, "m", "key", 1024), model.question(fussy)
     assert (await complete(endpoint, question)).text == "SELECT 1"
     assert len(model.requests(question)) == 4
     await complete(endpoint, question)
@@ -28,17 +28,17 @@ async def test_a_reasoning_endpoint_is_adapted_to_once(model):
 
 async def test_a_local_endpoint_is_reached_directly(model, monkeypatch):
     monkeypatch.setenv("HTTP_PROXY", "http://127.0.0.1:1")
-    assert (await complete(EndpointModel(model.url, "m", None), model.question("SELECT 1"))).text == "SELECT 1"
+    assert (await complete(EndpointModel(model.url, "m", None, 1024), model.question("SELECT 1"))).text == "SELECT 1"
 
 
 async def test_a_passing_fault_is_retried(model):
     question = model.question(Raw(429, {}), Raw(500, {}), "SELECT 1")
-    assert (await complete(EndpointModel(model.url, "m", None), question)).text == "SELECT 1"
+    assert (await complete(EndpointModel(model.url, "m", None, 1024), question)).text == "SELECT 1"
 
 
 async def test_tokens_are_estimated_where_the_endpoint_counts_none(model):
     question = model.question(Raw(200, {"choices": [{"message": {"content": "x" * 400}}], "usage": "n/a"}))
-    assert 100 < (await complete(EndpointModel(model.url, "m", None), question)).tokens < 110
+    assert 100 < (await complete(EndpointModel(model.url, "m", None, 1024), question)).tokens < 110
 
 
 @pytest.mark.parametrize(
@@ -53,6 +53,6 @@ async def test_tokens_are_estimated_where_the_endpoint_counts_none(model):
 )
 async def test_a_failure_names_its_cause_and_no_secret(model, reply, reason):
     with pytest.raises(AskError, match=reason) as raised:
-        await complete(EndpointModel(model.url, "m", "sk-secret"), model.question(reply))
+        await complete(EndpointModel(model.url, "m", "sk-secret", 1024), model.question(reply))
     assert raised.value.sqlstate == "58000"
     assert "sk-secret" not in repr(raised.value)

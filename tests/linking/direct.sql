@@ -102,6 +102,62 @@ names of authors with more than 2 books
 How many loans of the publisher Kestrel?
 -- expect: SELECT 2
 
+-- case: a table that only selects repeats no row
+total price of books with loans
+-- expect: SELECT 50
+
+-- case: two conditions are on the same related row
+titles of books with loans in 2024 with a fine over 1
+-- expect: VALUES ('Tides'), ('It''s Late')
+
+-- case: over a period is during it
+How many loans over the last 3 days?
+-- expect: SELECT 1
+
+-- case: a sign is part of a value
+How many clerks with grade 'A+'?
+-- expect: SELECT 1
+
+-- case: a value that is also a small word
+name of US clerks
+-- expect: SELECT 'Clerk One'
+
+-- case: the table's own date comes before when it was entered
+How many fees in 2024?
+-- expect: SELECT 1
+
+-- case: when it was entered is not when it happens
+How many readings today?
+-- expect: model
+
+-- case: the time of a change of state
+How many fees were waived in 2024?
+-- expect: model
+
+-- case: an adjective about another table
+the oldest book
+-- expect: model
+
+-- case: ranking by single related rows
+top 2 books by fine
+-- expect: model
+
+-- case: ranking what has to be grouped
+top 2 cities by age
+-- expect: model
+
+-- case: a key to the same table
+the clerks of Clerk One
+-- expect: model
+
+-- case: a rank, where low may be best
+top 1 clerks by rank
+-- expect: model
+
+-- case: a table that keeps deleted rows
+How many posters are there?
+-- expect: model
+
 -- case: a negation
 How many authors are not in Oslo?
 -- expect: model
@@ -159,7 +215,7 @@ name of the branch with the most transfers
 -- expect: model
 
 -- case: a join that repeats what is summed
-total price of books with loans
+total price of books and total fine of loans
 -- expect: model
 
 -- case: a join that loses those with none

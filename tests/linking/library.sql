@@ -16,6 +16,10 @@ CREATE TABLE branches (id int PRIMARY KEY, name text, zipcode text);
 CREATE TABLE loans (id int PRIMARY KEY, book_id int REFERENCES books, loan_date date, fine numeric);
 CREATE TABLE transfers (id int PRIMARY KEY, from_branch int REFERENCES branches, to_branch int REFERENCES branches);
 CREATE TABLE parcels (id int PRIMARY KEY, sender_town text, receiver_town text, quantity int);
+CREATE TABLE clerks (id int PRIMARY KEY, name text, boss_id int REFERENCES clerks, grade text, nation text, rank int);
+CREATE TABLE readings (id int PRIMARY KEY, state text, starts_at date, created_at date);
+CREATE TABLE fees (id int PRIMARY KEY, state text, fee_date date, created_at date);
+CREATE TABLE posters (id int PRIMARY KEY, deleted_at date);
 CREATE VIEW cheap_books AS SELECT title, price AS discount FROM books WHERE price < 10;
 
 INSERT INTO publishers VALUES (1, 'Heron', 'Norway'), (2, 'Kestrel', 'Chile');
@@ -34,5 +38,7 @@ INSERT INTO loans VALUES
     (5, 3, CURRENT_DATE, 0), (6, 1, '2025-01-01', 0);
 INSERT INTO transfers VALUES (1, 1, 2);
 INSERT INTO parcels VALUES (1, 'Bergen', 'Lima', 3);
+INSERT INTO clerks VALUES (1, 'Clerk One', NULL, 'A+', 'US', 1), (2, 'Clerk Two', 1, 'A', 'NO', 2);
+INSERT INTO fees VALUES (1, 'waived', '2024-05-01', '2023-05-01');
 
 GRANT SELECT ON ALL TABLES IN SCHEMA public TO PUBLIC;

@@ -65,11 +65,12 @@ def test_a_repeated_action_gives_the_next_page_until_the_steps_are_spent(explori
 
 
 def test_it_stops_when_steps_bring_nothing_new_and_shows_nothing_unreadable(exploring, model):
-    steps = ("SCHEMAS", "TABLES board", "COLUMNS salaries", "SELECT 1 AS n")
+    steps = ("SCHEMAS", "TABLES board", "COLUMNS salaries", "SCHEMAS", "Let me think.", "SELECT 1 AS n")
     question = model.question(*steps, text="totals of paid orders")
     exploring.execute(f"ASK '{question}'")
-    assert "SCHEMAS" not in model.prompt(question, 3)
-    shown = model.prompt(question, 2) + model.prompt(question, 3)
+    assert all(each.startswith("There is none of that name.") for each in observations(model, question)[1:3])
+    assert "SCHEMAS" not in model.prompt(question, 5)
+    shown = model.prompt(question, 4) + model.prompt(question, 5)
     assert not any(name in shown for name in ("bonuses", "yearly_pay", "card_number"))
 
 

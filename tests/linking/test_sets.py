@@ -109,6 +109,14 @@ def test_a_change_of_grants_or_membership_shows_in_the_next_question(library):
     site.execute("DROP TABLE vault")
 
 
+def test_no_score_depends_on_a_column_that_the_caller_may_not_read(library, reader):
+    library.site.execute("CREATE TABLE patients (name text, asthma int); GRANT SELECT (name) ON patients TO PUBLIC")
+    before = ask(reader, "COLUMNS", "name asthma").fetchall()
+    library.site.execute("ALTER TABLE patients RENAME asthma TO gout")
+    assert ask(reader, "COLUMNS", "name asthma").fetchall() == before
+    library.site.execute("DROP TABLE patients")
+
+
 WORDS = [
     *CUES,
     "books",
