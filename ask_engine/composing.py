@@ -1,6 +1,7 @@
 """A question that has no pin: link its columns, then answer it directly, from one prompt, or by exploring."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ask_engine import notes, reports
 from ask_engine.drafting import draft_answer
@@ -62,6 +63,7 @@ class Composer:
             self.listing.graph,
             self.parts.values,
             tuple(linked.likeliest),
+            partial(self.parts.screen.require_name, linked, trace),
         )
         may_explore = self.options.strategy == "auto" and not linked.whole
         if self.options.strategy == "explore" or (may_explore and linked.confidence < _UNSURE):

@@ -1,5 +1,6 @@
 """Ask the model for a query until one passes the guard, the probe and the checks."""
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,7 +8,15 @@ from ask_engine.analysis.evidence import Evidence
 from ask_engine.analysis.query import Query
 from ask_engine.checks import Doubt, find_doubts
 from ask_engine.checks.review import review
-from ask_engine.errors import INVALID_PARAMETER, READ_ONLY, SYNTAX_ERROR, AskError, DraftError
+from ask_engine.errors import (
+    READ_ONLY,
+    SYNTAX_ERROR,
+    UNDEFINED_COLUMN,
+    UNDEFINED_TABLE,
+    AskError,
+    DraftError,
+    RefusalError,
+)
 from ask_engine.intent import asks_to_write
 from ask_engine.lexer import quote_literal
 from ask_engine.mending import run_mended
@@ -15,12 +24,11 @@ from ask_engine.mending.advice import advise
 from ask_engine.ports import Model
 from ask_engine.prompt import retry_prompt
 from ask_engine.replies import Reply, read_reply
-from ask_engine.trial import Failure, Job, Passed, Trial
+from ask_engine.trial import Failure, Job, Passed
 from ask_engine.values import Answer, Completion, Message
 from ask_engine.voting import Candidate, elect, sample
 
-__all__ = ["Failure", "Job", "Passed", "Trial", "draft_answer", "small_talk", "write_refused"]
-
+_NO_SUCH_NAME = (UNDEFINED_COLUMN, UNDEFINED_TABLE)
 _TEXT_LENGTH = 1000  # Of a model's own words, where we pass them on.
 _DRAFT_LENGTH = 4000
 _FEEDBACK_LENGTH = 480
@@ -119,7 +127,9 @@ class _Judge:
             return Candidate(sql, outcome, doubts, guessed or shaky)
         if outcome.sqlstate == READ_ONLY and asks_to_write(job.trial.question.text, model_wrote=True):
             raise write_refused()
-        if outcome.sqlstate in ("42703", "42P01") and job.settings.mend == "on":
+        if outcome.sqlstate in _NO_SUCH_NAME and (name := re.search(r'"(?:\w+\.)?(.+?)"', outcome.for_caller)):
+            await job.screen(name[1])
+        if outcome.sqlstate in _NO_SUCH_NAME and job.settings.mend == "on":
             outcome = replace(outcome, for_model=f"{outcome.for_model} {advise(Query(sql, self._evidence))}".strip())
         return Rejected(sql.encode(errors="replace").decode(), outcome)
 
@@ -154,12 +164,7 @@ def _raise_if_refusal(reply: Reply) -> None:
     if reply.kind == "write":
         raise write_refused()
     if reply.kind == "cannot":
-        raise AskError(
-            "cannot answer the question from this database",
-            INVALID_PARAMETER,
-            detail=reply.text[:_TEXT_LENGTH] or "The model found no tables or columns for it.",
-            hint="ASK 'what can I ask?' names the tables that you may read.",
-        )
+        raise RefusalError.of(reply.text[:_TEXT_LENGTH] or "The model found no tables or columns for it.")
 
 
 def write_refused() -> AskError:

@@ -11,14 +11,14 @@ from ask_engine.composing import Composer, Parts
 from ask_engine.dialects import render, require_dialect
 from ask_engine.drafting import small_talk, write_refused
 from ask_engine.emptiness import explain_empty
-from ask_engine.errors import INVALID_PARAMETER, NOT_INSTALLED, SYSTEM_ERROR, AskError
+from ask_engine.errors import INVALID_PARAMETER, NOT_INSTALLED, SYSTEM_ERROR, AskError, RefusalError
 from ask_engine.intent import asks_to_write, is_greeting
 from ask_engine.keys import KeyIndex
 from ask_engine.linking import Linker
 from ask_engine.listing import Listing
 from ask_engine.pins import Pins
 from ask_engine.ports import Caller, Index, Memory, Model, Values
-from ask_engine.screening import Screen, refusal
+from ask_engine.screening import Screen
 from ask_engine.settings import EngineSettings, Options
 from ask_engine.trace import Trace
 from ask_engine.trial import Failure, Passed, Trial
@@ -102,8 +102,10 @@ class Engine:
             if is_greeting(question.text):
                 return small_talk(_welcome(listing))
             if not view.catalog.tables:
-                error = refusal(f'There is no table that role "{identity.role}" may read.')
-                raise replace(error, hint="Have SELECT granted on the tables that you want to ask about.")
+                raise RefusalError.of(
+                    f'There is no table that role "{identity.role}" may read.',
+                    "Have SELECT granted on the tables that you want to ask about.",
+                )
         trial = Trial(question, self._policy(catalog, view.catalog, identity, question.arguments), caller, trace)
         return await Composer(self._parts, options, view, listing, trial).answer()
 

@@ -35,3 +35,11 @@ class AskError(Exception):
 
 class DraftError(AskError):
     """The draft is at fault, so another may do better. The model may see its message and hint."""
+
+
+class RefusalError(AskError):
+    """The tables that were looked at do not hold what the question needs."""
+
+    @classmethod
+    def of(cls, detail: str, hint: str = "ASK 'what can I ask?' names the tables that you may read.") -> "RefusalError":
+        return cls("cannot answer the question from this database", INVALID_PARAMETER, detail, hint)

@@ -1,11 +1,12 @@
-"""Refuse a question that has nothing to do with the database, for a model that never would.
+"""Refuse a question that the database cannot answer, on behalf of a model that never would.
 
 Words are a poor judge where a schema's names are cryptic or in another language. So a model that has shown that it can
 refuse is left to decide.
 """
 
-from ask_engine.errors import INVALID_PARAMETER, AskError
+from ask_engine.errors import RefusalError
 from ask_engine.linking import Linked
+from ask_engine.linking.terms import terms
 from ask_engine.ports import Model
 from ask_engine.prompt import first_prompt, question_message
 from ask_engine.replies import read_reply
@@ -13,20 +14,12 @@ from ask_engine.trace import Trace
 from ask_engine.values import Question
 
 _UNKNOWN_SHARE = 0.6
-_NEAR = 0.4  # The cosine from which some column has to do with the question.
+_NEAR = 0.4  # The cosine from which some column has to do with a question or a phrase.
+_NAMED = 8
 _TRICK = first_prompt(
     "bridges(id int PRIMARY KEY, name text, length_m int)",
     question_message(Question("What is the average shoe size of the violinists in each orchestra?"), ""),
 )
-
-
-class RefusalError(AskError):
-    """The tables that were looked at do not hold what the question needs."""
-
-
-def refusal(detail: str) -> RefusalError:
-    hint = "ASK 'what can I ask?' names the tables that you may read."
-    return RefusalError("cannot answer the question from this database", INVALID_PARAMETER, detail, hint)
 
 
 class Screen:
@@ -35,13 +28,22 @@ class Screen:
         self._refuses: bool | None = None
 
     async def require_subject(self, linked: Linked, trace: Trace) -> None:
+        """Before any draft: most of the question's words are unknown, and no column lies near it."""
         unknown, known = linked.gaps
-        if len(unknown) < 2 or len(unknown) < _UNKNOWN_SHARE * (len(unknown) + known) or linked.nearest >= _NEAR:
-            return
+        foreign = len(unknown) > 1 and len(unknown) >= _UNKNOWN_SHARE * (len(unknown) + known)
+        if foreign and linked.nearest < _NEAR:
+            await self._refuse(list(unknown), trace)
+
+    async def require_name(self, linked: Linked, trace: Trace, invented: str) -> None:
+        """After a draft that made a name up from unknown words. A retry would only drop the condition."""
+        if missing := [term for term in terms(invented) if linked.gaps.unknown.get(term, 1) < _NEAR]:
+            await self._refuse(missing, trace)
+
+    async def _refuse(self, missing: list[str], trace: Trace) -> None:
         if self._refuses is None:
             with trace.step("screen", "Does the model refuse a question that has no answer?") as step:
                 completion = await self._model.complete(_TRICK, 0.0)
                 self._refuses = read_reply(completion.text).kind in ("cannot", "reply")
                 step.tokens, step.outcome = completion.tokens, "yes" if self._refuses else "no"
         if not self._refuses:
-            raise refusal(f"No table, column or stored value has to do with: {', '.join(list(unknown)[:8])}.")
+            raise RefusalError.of(f"No table, column or stored value has to do with: {', '.join(missing[:_NAMED])}.")

@@ -1,6 +1,6 @@
 """Try one query: the guard, then the probe."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from ask_engine import guard
@@ -73,8 +73,9 @@ class Job:
     options: Options
     settings: EngineSettings
     graph: KeyGraph
-    values: Values | None
+    values: Values
     shown: tuple[TableName, ...]  # The tables of the prompt, likeliest first.
+    screen: Callable[[str], Awaitable[None]]  # Refuses the question if a name that a draft made up shows a gap.
 
     @property
     def trace(self) -> Trace:

@@ -39,7 +39,7 @@ class Evidence:
             words, tables = value_key(self.question.text).split()[:_MAX_WORDS], self.job.trial.policy.readable.tables
             phrases = {" ".join(words[at : at + n + 1]) for at in range(len(words)) for n in range(_VALUE_WORDS)}
             keys = {form for phrase in phrases - SMALL for form in forms(phrase)}
-            found = await self.job.values.find(keys, self.job.shown) if self.job.values else []
+            found = await self.job.values.find(keys, self.job.shown)
             self._named = [
                 each
                 for each in found

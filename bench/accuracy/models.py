@@ -44,16 +44,14 @@ def serving(respond: Respond) -> Iterator[str]:
             server.shutdown()
 
 
-def replaying(replies: Mapping[str, str]) -> Respond:
-    """Every call about a question gets that question's one reply."""
+def replaying(replies: Mapping[str, str], otherwise: str) -> Respond:
+    """Every call about a question gets that question's one reply. `otherwise` is for the test of whether it refuses."""
 
     def respond(request: dict[str, Any]) -> tuple[int, bytes]:
         prompt = "\n".join(message["content"] for message in request["messages"] if message["role"] == "user")
         # One question can be the start of another.
-        question = max((question for question in replies if question.strip() in prompt), key=len, default=None)
-        if question is None:
-            return 404, b"{}"
-        message = {"role": "assistant", "content": replies[question]}
+        question = max((question for question in replies if question.strip() in prompt), key=len, default="")
+        message = {"role": "assistant", "content": replies.get(question, otherwise)}
         return 200, json.dumps({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}).encode()
 
     return respond

@@ -36,7 +36,10 @@ def run(cluster: Cluster, arguments: Namespace, flags: list[str]) -> int:
     with ExitStack() as running:
         url, name = arguments.model_url, arguments.model
         if arguments.replay:
-            url, name = running.enter_context(serving(replaying(replies))), "recorded drafts (times are not real)"
+            url, name = (
+                running.enter_context(serving(replaying(replies, "SELECT 1"))),
+                "recorded drafts (times are not real)",
+            )
         elif arguments.cache:
             url, name = running.enter_context(_cached(arguments.work / "replies", url, name))
         model = [f"--{flag}={value}" for flag, value in (("model-url", url), ("model", name)) if value]
@@ -55,7 +58,7 @@ def check_golds(cluster: Cluster, arguments: Namespace, flags: list[str]) -> int
             if index < len(line["gold"])
         ]
         with (
-            serving(replaying({line["question"]: line["gold"] for line in lines})) as url,
+            serving(replaying({line["question"]: line["gold"] for line in lines}, "CANNOT: No.")) as url,
             tempfile.NamedTemporaryFile() as kept,
             redirect_stdout(io.StringIO()),
         ):

@@ -66,7 +66,9 @@ async def prepare(library):
         question, sql = re.fullmatch(r"(?:-- ask: (.*?)\n)?(.*)", case, re.DOTALL).groups()
         trial = Trial(Question(question or "?"), policy, caller, Trace(lambda step: None))
         shown = tuple(policy.readable.tables)
-        return sql, Evidence(Job(trial, Options(), EngineSettings(), KeyGraph(policy.readable), values, shown))
+        return sql, Evidence(
+            Job(trial, Options(), EngineSettings(), KeyGraph(policy.readable), values, shown, screen=None)
+        )
 
     yield prepare
     await values.close()

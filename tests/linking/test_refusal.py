@@ -26,3 +26,15 @@ def test_ask_sql_writes_another_dialect_and_pins_its_own(library):
         assert connection.execute("ASK 'titles of the 2 heaviest books'").fetchall() == [("Night Train",), ("Salt",)]
         connection.execute("SET ask.dialect = cobol")
         assert error_of(connection, "ASK SQL 'How many books?'").sqlstate == "22023"
+
+
+@pytest.mark.parametrize(("default", "declined"), [("SELECT id FROM books", True), ("CANNOT: No.", False)])
+def test_a_made_up_column_is_not_dropped_by_a_model_that_never_refuses(library, default, declined):
+    with ScriptedModel() as model, running_gateway(library.site, model) as gateway, gateway.connect() as connection:
+        model.default = default
+        replies = ("SELECT name FROM authors WHERE tattoo", "CANNOT: No such column.")
+        question = model.question(*replies, text="names of authors in Oslo with a tattoo")
+        error = error_of(connection, f"ASK '{question}'")
+        assert error.sqlstate == "22023"
+        assert error.message_detail.endswith("has to do with: tattoo.") == declined
+        assert len(model.requests(question)) == 2 - declined
