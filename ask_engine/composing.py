@@ -131,7 +131,7 @@ class Composer:
             return await self.parts.linker.link(words, "", self.view, self.listing, budget)
 
         explorer = Explorer(self.view, self.listing, linked, search)
-        messages, reply = await explorer.explore(question, self.parts.model, job.trace)
+        messages, reply = await explorer.explore(self.trial.question.text, question, self.parts.model, job.trace)
         if reply is None:  # Its steps are spent, so it gets all that it saw and a plain request for the query.
             seen = {table: Shown(columns) for table, columns in explorer.seen.items()}
             messages = first_prompt(self.listing.render(seen), question)

@@ -43,7 +43,9 @@ class Explorer:
         self._searched: set[str] = set()
         self.seen: dict[TableName, dict[str, str]] = {}  # The columns that have been shown.
 
-    async def explore(self, question: Message, model: Model, trace: Trace) -> tuple[list[Message], Completion | None]:
+    async def explore(
+        self, text: str, question: Message, model: Model, trace: Trace
+    ) -> tuple[list[Message], Completion | None]:
         """The conversation, and the model's answer to it if it gave one before the steps ran out."""
         start = self._unseen(self._linked, _START_TOKENS)
         messages, idle = explorer_prompt(start, question), 0
@@ -51,13 +53,16 @@ class Explorer:
             with trace.step("explore") as step:
                 completion = await model.complete(messages, 0.0)
                 step.detail, step.tokens = completion.text, completion.tokens
-                action = _ACTION.search(without_reasoning(completion.text))
-                if read_reply(completion.text).kind != "failure" and not (action and action.start() == 0):
+                action, kind = _ACTION.search(without_reasoning(completion.text)), read_reply(completion.text).kind
+                verb, argument = (action[1].upper(), action[2].strip(" \t\r`'();.")) if action else ("", "")
+                if kind == "cannot" and len(messages) == 2:  # It gives up before it has looked.
+                    verb, argument = "SEARCH", text
+                elif kind != "failure" and not (action and action.start() == 0):
                     step.outcome = "answer"
                     return messages, completion
-                found = await self._act(action[1].lower(), action[2].strip(" \t\r`'();.")) if action else ""
+                found = await self._act(verb.lower(), argument) if verb else ""
                 step.outcome = found or "nothing new"
-            said = f"{action[1].upper()} {action[2]}".strip() if action else one_line(completion.text) or "..."
+            said = one_line(f"{verb} {argument}" if verb else completion.text) or "..."
             messages = [*messages, Message("assistant", said), Message("user", found or _NOTHING_NEW)]
             idle = 0 if found else idle + 1
             if idle == _IDLE_STEPS:

@@ -74,6 +74,12 @@ def test_it_stops_when_steps_bring_nothing_new_and_shows_nothing_unreadable(expl
     assert not any(name in shown for name in ("bonuses", "yearly_pay", "card_number"))
 
 
+def test_it_must_look_before_it_may_refuse(exploring, model):
+    question = model.question("CANNOT: Not here.", "CANNOT: Nor there.", text="totals of paid orders")
+    assert error_of(exploring, f"ASK '{question}'").message_detail == "Nor there."
+    assert model.requests(question)[1]["messages"][2]["content"] == f"SEARCH {question}"
+
+
 def test_auto_explores_after_a_draft_lacks_tables_and_single_does_not(estate, model):
     replies = ("CANNOT: No staff table.", "COLUMNS hr.staff", "SELECT id FROM hr.staff")
     with estate.connect() as connection:
