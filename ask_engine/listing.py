@@ -47,6 +47,7 @@ class Listing:
         self.graph = graph
         self.search_path = search_path
         self._references: dict[TableName, list[Join]] = {}
+        self._table_names: dict[TableName, str] = {}
 
     def render(self, selection: Selection) -> str:
         return "\n".join(self.line(name, selection) for name in selection)
@@ -73,7 +74,7 @@ class Listing:
         return f"{self.table_name(name)}({', '.join(parts)})" + f" -- {comment}" * bool(comment)
 
     def typed(self, column: Column) -> str:
-        return _typed(column, self.catalog.keywords)
+        return _typed(column.name, column.type, column.labels, self.catalog.keywords)
 
     def is_keyed(self, table: TableName, column: str) -> bool:
         return any(column in join.left_columns for join in self._referring(table))
@@ -85,21 +86,23 @@ class Listing:
 
     def table_name(self, name: TableName) -> str:
         """With its schema, unless the search path leads to this very table."""
-        first = next((s for s in self.search_path if (s, name.name) in self.catalog.tables), None)
-        return self._names(name[1:] if first == name.schema else name, ".")
+        if name not in self._table_names:
+            first = next((s for s in self.search_path if (s, name.name) in self.catalog.tables), None)
+            self._table_names[name] = self._names(name[1:] if first == name.schema else name, ".")
+        return self._table_names[name]
 
     def _names(self, names: tuple[str, ...], separator: str = ", ") -> str:
         return separator.join(quote_name(name, self.catalog.keywords) for name in names)
 
 
 @lru_cache(maxsize=20_000)
-def _typed(column: Column, keywords: frozenset[str]) -> str:
-    plain = re.sub(r"\([0-9, ]*\)", "", column.type)
+def _typed(name: str, declared: str, labels: tuple[str, ...], keywords: frozenset[str]) -> str:
+    plain = re.sub(r"\([0-9, ]*\)", "", declared)
     kind = _SHORT_TYPES.get(plain, plain)
-    if column.labels:
-        more = ", ..." * (len(column.labels) > _LABELS)
-        kind = f"enum({', '.join(map(quote_literal, column.labels[:_LABELS]))}{more})" + "[]" * plain.endswith("[]")
-    return f"{quote_name(column.name, keywords)} {kind}"
+    if labels:
+        more = ", ..." * (len(labels) > _LABELS)
+        kind = f"enum({', '.join(map(quote_literal, labels[:_LABELS]))}{more})" + "[]" * plain.endswith("[]")
+    return f"{quote_name(name, keywords)} {kind}"
 
 
 def remark(column: Column) -> str:

@@ -15,6 +15,7 @@ _USUAL = 0.15  # Keys, labels and dates are needed more often than they are name
 _COMMENT = -0.25  # A comment costs as much as several more columns.
 _HOPELESS = -0.6  # A table that lies this far behind the best is not worth its tokens.
 _LEADING_SETS = 3
+_COLUMN_TOKENS = 4
 
 
 class _Item(NamedTuple):
@@ -42,6 +43,8 @@ def choose_context(
         if pick.column:
             context.explain(pick.table.name, pick.column)
     for item in items:
+        if context.is_full:
+            break
         if item.comment:
             context.explain(item.table, item.column)
         elif not context.extend(item.table, item.column, item.reason):
@@ -74,6 +77,10 @@ class _Context:
         self._costs: dict[TableName, float] = {}
         self._too_large: set[TableName] = set()
         self.selection: dict[TableName, Shown] = {}
+
+    @property
+    def is_full(self) -> bool:
+        return self._left < _COLUMN_TOKENS
 
     def add(self, columns: Iterable[ColumnName], reason: str) -> None:
         """All of them or none. A new table brings its key, and the keys that join it to those already there."""
@@ -126,11 +133,12 @@ class _Context:
             return
         larger = self.selection | changed
         # A table that is new to the prompt lengthens the lines that refer to it.
+        new = (self._routes.neighbours(table) for table in changed.keys() - self.selection.keys())
         touched = {
             *changed,
-            *(t for new in changed.keys() - self.selection.keys() for t in self._routes.neighbours(new)),
+            *(t for near in new for t in near.keys() & larger.keys() if not all(j.refers for j in near[t])),
         }
-        costs = {table: count_tokens(self._listing.line(table, larger) + "\n") for table in touched & larger.keys()}
+        costs = {table: count_tokens(self._listing.line(table, larger) + "\n") for table in touched}
         growth = sum(cost - self._costs.get(table, 0) for table, cost in costs.items())
         if growth <= self._left:
             self.selection, self._left = larger, self._left - growth

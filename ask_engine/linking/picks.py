@@ -92,11 +92,11 @@ class Field:
         return Pick(table, column, match, self._fit(slot, table, column), exact, values)
 
     def _table_picks(self, slot: Slot, cosines: Floats, fit: float) -> Iterator[Pick]:
-        start = 0
+        start, values = 0, cosines.tolist()
         for name, table in self.tables.items():
-            own, hit = cosines[start : start + len(table.columns)], self.evidence.tables[name]
+            own, hit = values[start : start + len(table.columns)], self.evidence.tables[name]
             start += len(own)
-            cosine = float(own.max() + own.mean()) / 2
+            cosine = (max(own) + sum(own) / len(own)) / 2
             match = _WORDS * hit.match(slot.terms) + _MEANING * cosine + _LIKELIHOOD * self.likelihoods[name]
             exact = hit.spells(slot.terms)
             yield Pick(table, None, match + _EXACT * exact, fit, exact)

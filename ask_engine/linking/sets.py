@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from heapq import nlargest
 from itertools import pairwise
 
@@ -70,6 +71,7 @@ class Search:
         self._field = field
         self._alpha = alpha
         self._beta = beta
+        self._cost = cache(self._route_cost)
         self._ways: dict[tuple[tuple[TableName, ...], TableName], tuple[Route, float, bool] | None] = {}
 
     def best(self, slots: Sequence[Slot], candidates: Sequence[Sequence[Pick]], count: int) -> list[ColumnSet]:
@@ -101,13 +103,13 @@ class Search:
         """The cheapest joins that bring in one more table, their cost, and whether there was no choice."""
         if (tables, goal) not in self._ways:
             routes = [route for table in tables for route in self._field.routes.between(table, goal)]
-            routes = [route for route in routes if not any(join.right in tables for join in route)]
+            shortest = min(map(len, routes), default=0)  # A longer one may lead through the set's own tables.
+            routes = [route for route in routes if len(route) == shortest]
             best = min(routes, key=self._cost, default=None)
-            alone = best is not None and sum(len(route) <= len(best) for route in routes) == 1
-            self._ways[tables, goal] = (best, self._cost(best), alone) if best else None
+            self._ways[tables, goal] = (best, self._cost(best), len(routes) == 1) if best else None
         return self._ways[tables, goal]
 
-    def _cost(self, route: Route) -> float:
+    def _route_cost(self, route: Route) -> float:
         turns = sum(first.refers and not second.refers for first, second in pairwise(route))
         return (
             sum(_JOIN + _INFERRED * (join.inferred - self._mentioned(join)) for join in route) + _BACK_TO_BACK * turns
