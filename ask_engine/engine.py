@@ -48,7 +48,14 @@ class Engine:
         self._functions = frozenset(settings.allow_functions.replace(",", " ").split())
         self._views = Views()
         self._keys = KeyIndex()
-        self._parts = Parts(settings, Linker(settings, index, values), values, shows_samples, model, Screen(model))
+        self._parts = Parts(
+            settings,
+            Linker(settings, index, values),
+            values,
+            shows_samples,
+            model,
+            Screen(model, on=settings.checks == "on"),
+        )
 
     async def answer(self, question: Question, identity: Identity, caller: Caller) -> Answer:
         options = self._settings.options_for(identity.settings)

@@ -23,9 +23,9 @@ _TRICK = first_prompt(
 
 
 class Screen:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, *, on: bool) -> None:
         self._model = model
-        self._refuses: bool | None = None
+        self._trusted = None if on else True  # Whether the model is left to decide.
 
     async def require_subject(self, linked: Linked, trace: Trace) -> None:
         """Before any draft: most of the question's words are unknown, and no column lies near it."""
@@ -40,10 +40,10 @@ class Screen:
             await self._refuse(missing, trace)
 
     async def _refuse(self, missing: list[str], trace: Trace) -> None:
-        if self._refuses is None:
+        if self._trusted is None:
             with trace.step("screen", "Does the model refuse a question that has no answer?") as step:
                 completion = await self._model.complete(_TRICK, 0.0)
-                self._refuses = read_reply(completion.text).kind in ("cannot", "reply")
-                step.tokens, step.outcome = completion.tokens, "yes" if self._refuses else "no"
-        if not self._refuses:
+                self._trusted = read_reply(completion.text).kind in ("cannot", "reply")
+                step.tokens, step.outcome = completion.tokens, "yes" if self._trusted else "no"
+        if not self._trusted:
             raise RefusalError.of(f"No table, column or stored value has to do with: {', '.join(missing[:_NAMED])}.")

@@ -92,7 +92,7 @@ def test_demo_shows_the_sql_and_the_rows(home: Path, endpoint: Endpoint) -> None
 
 
 def test_question_and_values_stay_text(home: Path, endpoint: Endpoint) -> None:
-    question = "Who's [/bold] 100% :smile: in 城市\\'; SELECT 1; --"
+    question = "Which customer's name, city or email is [/bold] 100% :smile: in 城市\\'; SELECT 1; --"
     endpoint.sql = """SELECT '[red]x[/blue] :smile:' AS "[/name]" FROM customers"""
     with demo(home, endpoint, "--ask", question) as process:
         output, errors = process.communicate()
@@ -108,7 +108,7 @@ def test_failed_ask_prints_the_error_and_exits_1(home: Path, endpoint: Endpoint)
     with demo(home, endpoint, "--ask", "List the shoe sizes of customers") as process:
         _, errors = process.communicate()
     assert process.returncode == 1
-    assert all(part in errors for part in ("ERROR:", "DETAIL:", "HINT:", "shoe_size")), errors
+    assert all(part in errors for part in ("ERROR:", "DETAIL:", "HINT:", "shoe, size")), errors
     assert "Traceback" not in errors
 
 

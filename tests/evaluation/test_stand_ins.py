@@ -13,10 +13,9 @@ def reply(url, question, temperature=0.0):
 
 
 def test_replay_finds_the_whole_question():
-    with serving(replaying({"How many?": "short", "How many? By city.": "long"})) as url:
+    with serving(replaying({"How many?": "short", "How many? By city.": "long"}, "other")) as url:
         assert [reply(url, "How many?"), reply(url, "How many? By city.")] == ["short", "long"]
-        with pytest.raises(openai.NotFoundError):
-            reply(url, "Who?")
+        assert reply(url, "Who?") == "other"
 
 
 def test_the_cache_keeps_replies_and_samples_but_no_failure(model, tmp_path):
