@@ -5,10 +5,11 @@ from functools import partial
 
 from ask_engine import notes, reports
 from ask_engine.drafting import draft_answer
-from ask_engine.errors import INVALID_PARAMETER, UNDEFINED_TABLE, AskError
+from ask_engine.errors import INVALID_PARAMETER, UNDEFINED_TABLE, AskError, RefusalError
 from ask_engine.explorer import Explorer
 from ask_engine.linking import Linked, Linker
 from ask_engine.linking.direct import doubt_about
+from ask_engine.linking.lead import DRAFT
 from ask_engine.linking.sketch import Sketch
 from ask_engine.listing import Listing, Shown, count_tokens
 from ask_engine.ports import Model, Values
@@ -69,11 +70,22 @@ class Composer:
         if self.options.strategy == "explore" or (may_explore and linked.confidence < _UNSURE):
             return await self._explore(linked, prompt[-1], job)
         try:
-            return await draft_answer(prompt, job, self.parts.model)
+            return await self._draft(prompt, job)
         except AskError as error:
             if not may_explore or error.sqlstate not in (INVALID_PARAMETER, UNDEFINED_TABLE):
                 raise
         return await self._explore(linked, prompt[-1], job)
+
+    async def _draft(self, prompt: list[Message], job: Job) -> Answer:
+        system, question = prompt
+        plain = "\n".join(line for line in question.content.split("\n") if not line.startswith(DRAFT))
+        try:
+            return await draft_answer(prompt, job, self.parts.model)
+        except RefusalError:
+            if plain == question.content or not self.options.max_retries:
+                raise
+        # A small model that is shown a query is apt to say that it cannot be done.
+        return await draft_answer([system, question._replace(content=plain)], job, self.parts.model)
 
     async def _link(self) -> tuple[Linked, list[Message]]:
         question, hint, budget = self.trial.question, self.options.hint, self.parts.settings.prompt_tokens

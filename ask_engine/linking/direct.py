@@ -20,6 +20,7 @@ from ask_engine.linking.terms import terms
 from schema_sync.catalog import TableName
 
 _MARGIN = 0.1  # In points, where a slot that is surely matched is worth about 1.5.
+_SPOKEN_OF = 0.4
 _RANKS = frozenset({"rank", "ranking", "priority", "position", "place", "severity"})
 _DELETED = (("deleted",), ("is", "deleted"), ("deleted", "at"), ("deleted", "on"))
 _TALLIES = frozenset({"count", "quantity", "qty"})
@@ -55,7 +56,10 @@ def is_worth_showing(found: ColumnSet, field: Field) -> bool:
         )
         if lost and slot.role != "subject" and wants_column(slot):
             return False
-    return not any(_whole_question(found, field))
+    used = {pick[:2] for slot, pick in found.placed if slot.role != "subject"}
+    # In "anonymous visits" a column is spoken of, and the sketch has no condition on it.
+    dropped = any(pick.column and pick[:2] not in used and pick.match > _SPOKEN_OF for _, pick in found.placed)
+    return not dropped and not any(_whole_question(found, field))
 
 
 def _every_word_placed(found: ColumnSet, field: Field) -> Iterator[str]:
@@ -176,11 +180,19 @@ def _keeps_rows(table: TableName, others: Collection[TableName], found: ColumnSe
     return all(join.refers for join in joins_from(table, others, found.joins))
 
 
+def _has_own_dates(found: ColumnSet, time: Pick) -> bool:
+    """Whether what is shown or summed lies in another table than the time, and that has dates too."""
+    tables = (pick.table for slot, pick in found.placed if slot.role in ("show", "aggregate"))
+    return any(table is not time.table and any(map(is_date, table.columns)) for table in tables)
+
+
 def _plain_reading(found: ColumnSet, field: Field) -> Iterator[str]:
     """What a word means can hang on the one before it."""
     for (before, noun), (slot, pick) in pairwise(found.placed):
         if slot.implied and noun.table is not pick.table:
             yield f'"{noun.table.name.name}" has no {slot.text} of its own'
+        if (slot.role == "time" or is_grain(slot)) and _has_own_dates(found, pick):
+            yield f'the time may not be that of "{pick.table.name.name}"'
         if slot.role == "time" and any(literal.text.lower().endswith("ed") for literal in before.literals):
             yield f'the time may be when they were "{before.literals[0].text}"'
         if slot.limit and not slot.function and noun.column and not _is_label(field, noun.table.name, noun.column.name):

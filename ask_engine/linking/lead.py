@@ -9,6 +9,7 @@ from ask_engine.linking.sets import ColumnSet
 from ask_engine.linking.sketch import Sketch
 from ask_engine.listing import Listing
 
+DRAFT = "Likely answer: "
 _LENGTH = 700
 _SURE = 0.6  # A match that meaning alone seldom reaches.
 
@@ -19,7 +20,7 @@ def lead_note(sets: Sequence[ColumnSet], field: Field, listing: Listing) -> str:
         return ""
     best, write = sets[0], Clauses(listing, qualify=True)
     if is_worth_showing(best, field):
-        note = f"Draft, to be corrected only if it misses the question: {Sketch(best, listing).sql()}\n"
+        note = f"{DRAFT}{Sketch(best, listing).sql()}\n"
     else:
         sure = [pick for _, pick in best.placed if pick.match >= _SURE]
         names = [write.name(pick.table.name, pick.column.name) for pick in sure if pick.column]

@@ -28,8 +28,11 @@ def is_key(table: Table, column: Column) -> bool:
 def is_own_time(table: Table, column: Column) -> bool:
     """Whether it says when the row itself happened, as orders.ordered_at does and customers.birth_date does not."""
     own, words = terms(table.name.name), terms(column.name)
+    dates = [other for other in table.columns if is_date(other) and _BOOKKEEPING.isdisjoint(terms(other.name))]
     if _CREATED.intersection(words):  # It is when the row was entered, unless there is no other date.
-        return not any(is_date(other) and _BOOKKEEPING.isdisjoint(terms(other.name)) for other in table.columns)
+        return not dates
+    if dates == [column] and column.not_null and words[-1:] == ("at",):  # As payments.paid_at.
+        return True
     return all(term in _TIME_WORDS or any(term.startswith(word[:5]) for word in own) for term in words)
 
 

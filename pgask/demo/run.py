@@ -25,7 +25,7 @@ from pgask.embedded.settings import EmbeddedSettings
 from pgask.embedded.signals import exiting_on_signals, handling
 
 DIRECT_QUESTION = "How many orders are there for each status?"
-MODEL_QUESTION = "How many customers do not live in Germany?"
+MODEL_QUESTION = "What is the average rating that customers gave in reviews?"
 SUGGESTIONS = (
     "ASK 'total amount of payments by month this year';",
     "ASK 'Which category has the most products?';",

@@ -19,13 +19,13 @@ import pytest
 from pgask.embedded.folders import make_folder
 from tests.support.postgres import HOME, reachable_folder
 
-ABROAD = "SELECT count(*) AS customers FROM customers WHERE country <> 'Germany'"
+RATING = "SELECT avg(rating) BETWEEN 1 AND 5 AS in_range FROM reviews"
 
 
 class Endpoint(ThreadingHTTPServer):
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
-        self.sql = ABROAD
+        self.sql = RATING
         self.prompts: list[str] = []
         self.asked = threading.Event()
         self.answering = threading.Event()
@@ -87,7 +87,7 @@ def test_demo_shows_the_sql_and_the_rows(home: Path, endpoint: Endpoint) -> None
     direct, _, drafted = output.partition("(6 rows)")
     assert "pgask (direct): SELECT status, count(*)" in direct
     assert "pgask (single)" in drafted
-    assert " 352 │" in drafted
+    assert "│ t " in drafted
     assert len(endpoint.prompts) == 1
 
 

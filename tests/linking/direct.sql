@@ -126,6 +126,14 @@ name of US clerks
 How many fees in 2024?
 -- expect: SELECT 1
 
+-- case: a table's only date, not that of a table that it refers to
+How many refunds in 2024?
+-- expect: SELECT 1
+
+-- case: several dates, and a related table with just one
+How many reminders in 2024?
+-- expect: model
+
 -- case: when it was entered is not when it happens
 How many readings today?
 -- expect: model

@@ -19,6 +19,8 @@ CREATE TABLE parcels (id int PRIMARY KEY, sender_town text, receiver_town text, 
 CREATE TABLE clerks (id int PRIMARY KEY, name text, boss_id int REFERENCES clerks, grade text, nation text, rank int);
 CREATE TABLE readings (id int PRIMARY KEY, state text, starts_at date, created_at date);
 CREATE TABLE fees (id int PRIMARY KEY, state text, fee_date date, created_at date);
+CREATE TABLE refunds (id int PRIMARY KEY, loan_id int REFERENCES loans, paid_at date NOT NULL);
+CREATE TABLE reminders (id int PRIMARY KEY, loan_id int REFERENCES loans, sent date, due date);
 CREATE TABLE posters (id int PRIMARY KEY, deleted_at date);
 CREATE VIEW cheap_books AS SELECT title, price AS discount FROM books WHERE price < 10;
 
@@ -39,6 +41,7 @@ INSERT INTO loans VALUES
 INSERT INTO transfers VALUES (1, 1, 2);
 INSERT INTO parcels VALUES (1, 'Bergen', 'Lima', 3);
 INSERT INTO clerks VALUES (1, 'Clerk One', NULL, 'A+', 'US', 1), (2, 'Clerk Two', 1, 'A', 'NO', 2);
+INSERT INTO refunds VALUES (1, 1, '2024-03-01');
 INSERT INTO fees VALUES (1, 'waived', '2024-05-01', '2023-05-01');
 
 GRANT SELECT ON ALL TABLES IN SCHEMA public TO PUBLIC;

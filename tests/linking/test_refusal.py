@@ -38,3 +38,12 @@ def test_a_made_up_column_is_not_dropped_by_a_model_that_never_refuses(library, 
         assert error.sqlstate == "22023"
         assert error.message_detail.endswith("has to do with: tattoo.") == declined
         assert len(model.requests(question)) == 2 - declined
+
+
+def test_a_model_that_declines_a_sketch_is_asked_again_without_it(library):
+    def reply(request):
+        return "CANNOT: No." if "Likely answer: SELECT" in request["messages"][1]["content"] else "SELECT 1 AS n"
+
+    with ScriptedModel() as model, running_gateway(library.site, model) as gateway, gateway.connect() as connection:
+        model.default = reply
+        assert connection.execute("ASK SQL 'names of authors without books'").fetchone()[1:3] == ("single", 2)
