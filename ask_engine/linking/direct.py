@@ -51,6 +51,7 @@ def is_worth_showing(found: ColumnSet, field: Field) -> bool:
             return False
         lost = (
             pick is None
+            or pick.match < _SPOKEN_OF
             or (pick.column and pick.fit < 0.5)
             or (any(each.kind == "V" for each in slot.literals) and not pick.values)
         )

@@ -41,7 +41,7 @@ def test_the_best_set_has_its_joins_and_a_sketch_that_runs(reader):
         ("the heaviest books", "books.weight_kg"),
         ("writers who live in oslo", "authors.city"),
         ("postal code of every branch", "branches.zipcode"),
-        ("penalties paid last year", "loans.loan_date"),
+        ("penalties paid last year", "refunds.paid_at"),
     ],
 )
 def test_a_column_is_found_by_meaning_adjective_value_or_type(reader, question, column):
