@@ -1,128 +1,124 @@
-"""A question that has no pin: link its columns, then answer it directly, from one prompt, or by exploring."""
+"""A question that has no pin: link its columns, then answer it directly, from one prompt, by exploring or by views."""
 
 from dataclasses import dataclass, replace
 from functools import partial
 
-from ask_engine import notes, reports
+from ask_engine import reports
+from ask_engine.briefing import Brief, Briefing
 from ask_engine.drafting import draft_answer
-from ask_engine.errors import INVALID_PARAMETER, UNDEFINED_TABLE, AskError, RefusalError
+from ask_engine.errors import INVALID_PARAMETER, UNDEFINED_TABLE, AskError, GaveUpError, RefusalError
 from ask_engine.explorer import Explorer
-from ask_engine.linking import Linked, Linker
+from ask_engine.linking import Linked
 from ask_engine.linking.direct import doubt_about
 from ask_engine.linking.lead import DRAFT
+from ask_engine.linking.rivals import is_close_call
 from ask_engine.linking.sketch import Sketch
-from ask_engine.listing import Listing, Shown, count_tokens
-from ask_engine.ports import Model, Values
-from ask_engine.prompt import first_prompt, question_message
-from ask_engine.screening import Screen
-from ask_engine.settings import EngineSettings, Options
+from ask_engine.listing import Shown
+from ask_engine.prompt import first_prompt
+from ask_engine.readings import list_readings
+from ask_engine.settings import Options
 from ask_engine.trial import Job, Passed, Trial
-from ask_engine.values import Answer, Message
-from ask_engine.visibility import View
+from ask_engine.values import Answer, Completion
+from ask_engine.views.patterns import has_steps, is_simple
+from ask_engine.views.planning import Planner
 
-_MIN_SCHEMA_SHARE = 0.25  # Of the prompt's budget. A long question is never cut, so it may overrun the rest.
 _UNSURE = 0.4
-_VALUE_TOKENS, _SAMPLE_TOKENS = 50, 200  # Kept free for stored values.
-_SAMPLES = 3
-_SAMPLED_TABLES = 5
-
-
-@dataclass(frozen=True)
-class Parts:
-    """What serves every question of one database."""
-
-    settings: EngineSettings
-    linker: Linker
-    values: Values
-    shows_samples: bool
-    model: Model
-    screen: Screen
 
 
 @dataclass(frozen=True)
 class Composer:
-    parts: Parts
+    briefing: Briefing
     options: Options
-    view: View
-    listing: Listing
     trial: Trial
 
     async def answer(self) -> Answer:
-        question, trace = self.trial.question, self.trial.trace
+        question, trace, parts = self.trial.question, self.trial.trace, self.briefing.parts
         with trace.step("link") as step:
-            linked, prompt = await self._link()
-            step.detail = ", ".join(map(self.listing.table_name, linked.selection))
-        if question.wants not in ("rows", "sql"):
-            return Answer("", "single", report=self._report(linked, prompt))
-        if self.options.strategy != "explore" and (answer := await self._direct(linked)):
+            brief = await self.briefing.brief(question, self.options.hint)
+            linked = brief.linked
+            step.detail = ", ".join(map(self.briefing.listing.table_name, linked.selection))
+        if question.wants in ("columns", "context", "prompt"):
+            return Answer("", "single", report=self._report(brief))
+        if question.wants != "options" and (answer := await self._direct(linked)):
             return answer
-        await self.parts.screen.require_subject(linked, trace)
-        job = Job(
-            self.trial,
-            self.options,
-            self.parts.settings,
-            self.listing.graph,
-            self.parts.values,
-            tuple(linked.likeliest),
-            partial(self.parts.screen.require_name, linked, trace),
+        await parts.screen.require_subject(linked, trace)
+        screen = partial(parts.screen.require_name, linked, trace)
+        graph, shown = self.briefing.listing.graph, tuple(linked.likeliest)
+        job = Job(self.trial, self.options, parts.settings, graph, parts.values, shown, screen)
+        planner = Planner(job, self.briefing, brief)
+        if question.wants == "options":
+            return await list_readings(job, self.briefing, brief, planner if self._plans_first else None)
+        answer = await self._with_model(brief, job, planner)
+        return (
+            replace(answer, close_call=True)
+            if not question.earlier and is_close_call(linked.sets, linked.field)
+            else answer
         )
-        may_explore = self.options.strategy == "auto" and not linked.whole
-        if self.options.strategy == "explore" or (may_explore and linked.confidence < _UNSURE):
-            return await self._explore(linked, prompt[-1], job)
+
+    @property
+    def _may_plan(self) -> bool:
+        """A view by itself could not be planned by the server without all of the question's arguments."""
+        parts, strategy = self.briefing.parts, self.options.strategy
+        chosen = strategy == "auto" and parts.settings.auto_views == "on" and parts.planning.is_worth_trying
+        return (chosen or strategy == "views") and not self.trial.question.arguments
+
+    @property
+    def _plans_first(self) -> bool:
+        return self._may_plan and (self.options.strategy == "views" or has_steps(self.trial.question.text))
+
+    async def _with_model(self, brief: Brief, job: Job, planner: Planner) -> Answer:
+        if self._plans_first:
+            return await planner.answer() or await self._as_one_query(brief, job, planner.draft)
         try:
-            return await self._draft(prompt, job)
+            return await self._as_one_query(brief, job)
+        except GaveUpError:
+            worth_it = self._may_plan and self.options.max_retries and not is_simple(self.trial.question.text)
+            if worth_it and (answer := await planner.answer()):
+                return answer
+            raise
+
+    async def _as_one_query(self, brief: Brief, job: Job, first: Completion | None = None) -> Answer:
+        may_explore = self.options.strategy == "auto" and not brief.linked.whole
+        if self.options.strategy == "explore" or (may_explore and brief.linked.confidence < _UNSURE and not first):
+            return await self._explore(brief, job)
+        try:
+            return await self._draft(brief, job, first)
         except AskError as error:
             if not may_explore or error.sqlstate not in (INVALID_PARAMETER, UNDEFINED_TABLE):
                 raise
-        return await self._explore(linked, prompt[-1], job)
+        return await self._explore(brief, job)
 
-    async def _draft(self, prompt: list[Message], job: Job) -> Answer:
-        system, question = prompt
-        plain = "\n".join(line for line in question.content.split("\n") if not line.startswith(DRAFT))
+    async def _draft(self, brief: Brief, job: Job, first: Completion | None) -> Answer:
+        question, hint, model = self.trial.question, self.options.hint, self.briefing.parts.model
+        self.trial.caller.announce("drafting the query")
         try:
-            return await draft_answer(prompt, job, self.parts.model)
+            return await draft_answer(brief.prompt(question, hint), job, model, first)
         except RefusalError:
-            if plain == question.content or not self.options.max_retries:
+            if not brief.lead.startswith(DRAFT) or not self.options.max_retries:
                 raise
         # A small model that is shown a query is apt to say that it cannot be done.
-        return await draft_answer([system, question._replace(content=plain)], job, self.parts.model)
+        return await draft_answer(brief._replace(lead="").prompt(question, hint), job, model)
 
-    async def _link(self) -> tuple[Linked, list[Message]]:
-        question, hint, budget = self.trial.question, self.options.hint, self.parts.settings.prompt_tokens
-        spare = _SAMPLE_TOKENS if self.parts.shows_samples else _VALUE_TOKENS
-        frame = _size(first_prompt("", question_message(question, hint)))
-        room = max(budget - frame - spare, budget * _MIN_SCHEMA_SHARE)
-        linked = await self.parts.linker.link(question.text, hint, self.view, self.listing, room)
-        samples = []
-        if self.parts.shows_samples:
-            sampled = linked.likeliest[:_SAMPLED_TABLES]
-            samples = self.view.readable_values(await self.parts.values.commonest(sampled, _SAMPLES))
-            samples.sort(key=lambda value: sampled.index(value.table))
-        lines = notes.value_notes(linked, samples, self.listing, spare) if self.parts.settings.linking == "sets" else []
-        tables = self.listing.render(linked.selection)
-        if linked.lead and count_tokens(tables + linked.lead) <= room:
-            lines.append(linked.lead.rstrip())
-        return linked, first_prompt(tables, question_message(question, hint, lines))
-
-    def _report(self, linked: Linked, prompt: list[Message]) -> str:
-        if self.trial.question.wants == "prompt":
-            return reports.as_json("prompt", prompt)
-        if self.trial.question.wants == "context":
-            tables = self.view.catalog.tables
+    def _report(self, brief: Brief) -> str:
+        question, linked = self.trial.question, brief.linked
+        if question.wants == "prompt":
+            return reports.as_json("prompt", brief.prompt(question, self.options.hint))
+        if question.wants == "context":
+            tables = self.briefing.view.catalog.tables
             shown = [
                 (name, c.name, reasons) for name, (reasons, _) in linked.selection.items() for c in tables[name].columns
             ]
             return reports.as_json("context", ((*t, c, reasons[c]) for t, c, reasons in shown if c in reasons))
         rows = []
-        for rank, found in enumerate(linked.distinct_sets[: self.parts.settings.column_sets], start=1):
-            sketch = Sketch(found, self.listing)
+        for rank, found in enumerate(linked.distinct_sets[: self.briefing.parts.settings.column_sets], start=1):
+            sketch = Sketch(found, self.briefing.listing)
             columns = [".".join((*table, column)) for table, column in found.columns]
             rows.append((rank, round(found.score, 3), columns, sketch.joins(), sketch.sql()))
         return reports.as_json("columns", rows)
 
     async def _direct(self, linked: Linked) -> Answer | None:
         question = self.trial.question
-        if self.options.direct == "off":
+        if self.options.direct == "off" or self.options.strategy in ("explore", "views") or question.earlier:
             return None
         with self.trial.trace.step("direct") as step:
             instructed = self.options.hint or question.arguments or question.shape
@@ -134,22 +130,22 @@ class Composer:
             if doubt:
                 step.outcome = f"left to the model: {doubt}"
                 return None
-            sql = step.detail = Sketch(linked.sets[0], self.listing).sql()
+            sql = step.detail = Sketch(linked.sets[0], self.briefing.listing).sql()
         outcome = await self.trial.run(sql)
         return Answer(outcome.sql, "direct", empty=outcome.empty) if isinstance(outcome, Passed) else None
 
-    async def _explore(self, linked: Linked, question: Message, job: Job) -> Answer:
-        async def search(words: str, budget: float) -> Linked:
-            return await self.parts.linker.link(words, "", self.view, self.listing, budget)
+    async def _explore(self, brief: Brief, job: Job) -> Answer:
+        parts, view, listing = self.briefing.parts, self.briefing.view, self.briefing.listing
 
-        explorer = Explorer(self.view, self.listing, linked, search)
-        messages, reply = await explorer.explore(self.trial.question.text, question, self.parts.model, job.trace)
+        async def search(words: str, budget: float) -> Linked:
+            return await parts.linker.link(words, "", view, listing, budget)
+
+        self.trial.caller.announce("looking for the tables")
+        question = brief.prompt(self.trial.question, self.options.hint)[-1]
+        explorer = Explorer(view, listing, brief.linked, search)
+        messages, reply = await explorer.explore(self.trial.question.text, question, parts.model, job.trace)
         if reply is None:  # Its steps are spent, so it gets all that it saw and a plain request for the query.
             seen = {table: Shown(columns) for table, columns in explorer.seen.items()}
-            messages = first_prompt(self.listing.render(seen), question)
-        answer = await draft_answer(messages, replace(job, shown=tuple(explorer.seen)), self.parts.model, reply)
+            messages = first_prompt(listing.render(seen), question)
+        answer = await draft_answer(messages, replace(job, shown=tuple(explorer.seen)), parts.model, reply)
         return replace(answer, path="explore")
-
-
-def _size(messages: list[Message]) -> float:
-    return sum(count_tokens(message.content) + 1 for message in messages)

@@ -9,12 +9,14 @@ from ask_engine.analysis.query import Query
 from ask_engine.checks import Doubt, find_doubts
 from ask_engine.checks.review import review
 from ask_engine.errors import (
+    DATA_EXCEPTION,
     READ_ONLY,
     SYNTAX_ERROR,
     UNDEFINED_COLUMN,
     UNDEFINED_TABLE,
     AskError,
     DraftError,
+    GaveUpError,
     RefusalError,
 )
 from ask_engine.intent import asks_to_write
@@ -26,14 +28,12 @@ from ask_engine.prompt import retry_prompt
 from ask_engine.replies import Reply, read_reply
 from ask_engine.trial import Failure, Job, Passed
 from ask_engine.values import Answer, Completion, Message
-from ask_engine.voting import Candidate, elect, sample
+from ask_engine.voting import WARM, Candidate, elect, sample
 
 _NO_SUCH_NAME = (UNDEFINED_COLUMN, UNDEFINED_TABLE)
 _TEXT_LENGTH = 1000  # Of a model's own words, where we pass them on.
 _DRAFT_LENGTH = 4000
 _FEEDBACK_LENGTH = 480
-_WARM = 0.7  # The temperature of drafts that should differ.
-_DATA_EXCEPTION = "22000"  # Not 22023: another wording, or a better model, may well get an answer.
 _HINT = "Reword the question, or name the tables and columns that you mean."
 
 
@@ -47,7 +47,7 @@ class Rejected(NamedTuple):
 async def draft_answer(prompt: list[Message], job: Job, model: Model, first: Completion | None = None) -> Answer:
     """`first` is a reply to the prompt that has already been fetched."""
     judge = _Judge(prompt, job, model)
-    temperatures = [0.0] * (first is None) + [_WARM] * (job.options.candidates - 1)
+    temperatures = [0.0] * (first is None) + [WARM] * (job.options.candidates - 1)
     try:
         completions = await sample(model, prompt, temperatures, job.trace)
     except AskError:
@@ -82,14 +82,14 @@ async def draft_answer(prompt: list[Message], job: Job, model: Model, first: Com
             count = min(2, left) if best and left < job.options.max_retries else 1  # One retry did not settle a doubt.
         left -= count
         try:
-            completions = await sample(model, messages, [_WARM if repeats or count > 1 else 0.0] * count, job.trace)
+            completions = await sample(model, messages, [WARM if repeats or count > 1 else 0.0] * count, job.trace)
         except AskError:
             if best is None or not best.is_fit:
                 raise
             break
     if best and best.is_fit:
         doubt = " ".join(doubt.reason for doubt in best.doubts)
-        return Answer(best.passed.sql, "single", empty=best.passed.empty, doubt=doubt)
+        return Answer(best.passed.sql, "single", empty=best.passed.empty, doubt=doubt, close_call=best.contested)
     raise _gave_up(last, drafts)
 
 
@@ -135,7 +135,8 @@ class _Judge:
 
     async def reviewed(self, candidate: Candidate) -> Candidate:
         settings, sql = self._job.settings, candidate.sql
-        if settings.probe == "off" and settings.checks == "on" and not candidate.doubts and sql not in self._reviews:
+        wanted = self._job.reviews or (settings.probe == "off" and settings.checks == "on")
+        if wanted and not candidate.doubts and sql not in self._reviews:
             self._reviews[sql] = candidate._replace(
                 doubts=await review(self._prompt, sql, self._model, self._job.trace)
             )
@@ -153,11 +154,14 @@ def _feedback(verdict: Candidate | Rejected) -> str:
 def _gave_up(last: Candidate | Rejected, drafts: int) -> AskError:
     detail = f"The last of {drafts} drafts was: {last.sql[:_DRAFT_LENGTH]}"
     if isinstance(last, Rejected):
-        return AskError(
+        return GaveUpError(
             f"could not generate a valid query: {last.failure.for_caller}", last.failure.sqlstate, detail, _HINT
         )
     reasons = " ".join(doubt.reason for doubt in last.doubts)
-    return AskError("could not generate a query that fits the question", _DATA_EXCEPTION, f"{reasons} {detail}", _HINT)
+    # Not 22023: another wording, or a better model, may well get an answer.
+    return GaveUpError(
+        "could not generate a query that fits the question", DATA_EXCEPTION, f"{reasons} {detail}", _HINT
+    )
 
 
 def _raise_if_refusal(reply: Reply) -> None:

@@ -7,6 +7,7 @@ from sqlglot import exp
 from ask_engine import guard
 from ask_engine.errors import DraftError
 from ask_engine.guard.scopes import cte_named
+from ask_engine.guard.statement import read_statement
 from ask_engine.ports import Caller
 from ask_engine.values import Verdict
 
@@ -16,8 +17,8 @@ _NO_REASON = "The query as a whole matches nothing."
 
 async def explain_empty(sql: str, policy: guard.Policy, caller: Caller) -> str:
     """Build the query up a piece at a time, and name the first piece after which no row is left."""
-    tree = guard.Draft.parse(sql).tree
-    reason, steps = _NO_REASON, _steps(tree)
+    tree = read_statement(sql).tree
+    reason, steps, view = _NO_REASON, _steps(tree), ""
     for _ in range(_MAX_PROBES):
         try:
             query, why, source = next(steps)
@@ -28,7 +29,9 @@ async def explain_empty(sql: str, policy: guard.Policy, caller: Caller) -> str:
         except (StopIteration, RecursionError):
             break
         if (await caller.probe(checked.sql)).verdict is Verdict.EMPTY:
-            reason, steps = why, _steps(_query_behind(source))  # An empty subquery or CTE has a reason of its own.
+            reason = f'View "{view}" is empty. {why}' if view else why
+            steps = _steps(_query_behind(source))  # An empty subquery or CTE has a reason of its own.
+            view = source.name if isinstance(source, exp.Table) and cte_named(source) else view
     return reason
 
 

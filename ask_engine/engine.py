@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import lru_cache, partial
 
 from ask_engine import guard, reports
-from ask_engine.composing import Composer, Parts
+from ask_engine.briefing import Briefing, Parts
+from ask_engine.composing import Composer
 from ask_engine.dialects import render, require_dialect
 from ask_engine.drafting import small_talk, write_refused
 from ask_engine.emptiness import explain_empty
@@ -23,11 +24,11 @@ from ask_engine.settings import EngineSettings, Options
 from ask_engine.trace import Trace
 from ask_engine.trial import Failure, Passed, Trial
 from ask_engine.values import Answer, Identity, Question
+from ask_engine.views.captions import read_captions, with_captions
 from ask_engine.visibility import Views
+from ask_engine.welcome import welcome
 from schema_sync.catalog import Catalog
 from schema_sync.errors import IndexUnavailableError, NotInstalledError
-
-_TABLES_NAMED = 12
 
 
 class Engine:
@@ -61,15 +62,17 @@ class Engine:
         options = self._settings.options_for(identity.settings)
         _require_placeholders(question)
         answers = question.wants in ("rows", "sql")
-        if answers and asks_to_write(question.text):
+        if (answers or question.wants == "options") and asks_to_write(question.text):
             raise write_refused()
         if question.wants == "sql":
             require_dialect(options.dialect)
         trace = Trace(caller.report)
         compose = partial(self._compose, question, identity, options, caller, trace)
+        check = partial(self._check_again, question, identity, caller, trace)
         with _index_errors():
-            if answers and options.pin != "off":
-                check = partial(self._check_pinned, question, identity, caller, trace)
+            if question.chosen:
+                answer = Answer(_require_valid(await check(question.chosen.sql), "reading"), question.chosen.path)
+            elif answers and options.pin != "off" and not question.earlier:
                 answer = await self._pins.answer(question, identity, options, check, compose)
             else:
                 answer = await compose()
@@ -84,7 +87,7 @@ class Engine:
             catalog = self._index.latest or await self._index.current()
         return await explain_empty(sql, self._policy(catalog, catalog, identity, 0), caller)
 
-    async def _check_pinned(
+    async def _check_again(
         self, question: Question, identity: Identity, caller: Caller, trace: Trace, sql: str
     ) -> Passed | Failure:
         """Whether it still passes the guard and plans. The server decides what the caller may read."""
@@ -95,7 +98,10 @@ class Engine:
                 raise
             catalog = self._index.latest
         policy = self._policy(catalog, catalog, identity, question.arguments)
-        return await Trial(question, policy, caller, trace, _cached_check).run(sql, execute=False)
+        outcome = await Trial(question, policy, caller, trace, _cached_check).run(sql, execute=False)
+        if isinstance(outcome, Passed) and (captions := read_captions(sql)):
+            return replace(outcome, sql=with_captions(outcome.sql, captions))
+        return outcome
 
     async def _compose(
         self, question: Question, identity: Identity, options: Options, caller: Caller, trace: Trace
@@ -104,17 +110,18 @@ class Engine:
             catalog = await self._index.current()
             view = await self._views.of(catalog, caller)
             graph = self._keys.graph(catalog, view.catalog, self._values.profiles)
-        listing = Listing(view.catalog, graph, identity.search_path)
-        if question.wants in ("rows", "sql"):
-            if is_greeting(question.text):
-                return small_talk(_welcome(listing))
-            if not view.catalog.tables:
-                raise RefusalError.of(
-                    f'There is no table that role "{identity.role}" may read.',
-                    "Have SELECT granted on the tables that you want to ask about.",
-                )
+        briefing = Briefing(self._parts, view, Listing(view.catalog, graph, identity.search_path))
         trial = Trial(question, self._policy(catalog, view.catalog, identity, question.arguments), caller, trace)
-        return await Composer(self._parts, options, view, listing, trial).answer()
+        if question.wants in ("rows", "sql") and is_greeting(question.text):
+            return small_talk(await welcome(briefing, replace(trial, question=Question(question.text))))
+        if question.wants in ("rows", "sql", "options") and not view.catalog.tables:
+            raise RefusalError.of(
+                f'There is no table that role "{identity.role}" may read.',
+                "Have SELECT granted on the tables that you want to ask about.",
+            )
+        if question.earlier:  # The model is about to see that query, and the caller may have lost a right since.
+            _require_valid(await trial.run(question.earlier[-1].sql, execute=False), "last answer")
+        return await Composer(briefing, options, trial).answer()
 
     def _policy(self, catalog: Catalog, readable: Catalog, identity: Identity, arguments: int) -> guard.Policy:
         return guard.Policy(catalog, readable, identity.search_path, self._functions, arguments)
@@ -133,14 +140,12 @@ def _require_placeholders(question: Question) -> None:
             )
 
 
-def _welcome(listing: Listing) -> str:
-    tables = listing.catalog.tables
-    names = sorted(tables, key=lambda name: (name.schema not in listing.search_path, name))
-    if not names:
-        return "Hello. There is no table here that you may read."
-    shown = ", ".join(map(listing.table_name, names[:_TABLES_NAMED]))
-    more = f" and {len(names) - _TABLES_NAMED} more" if len(names) > _TABLES_NAMED else ""
-    return f"Hello. Ask me about the data in {shown}{more}."
+def _require_valid(outcome: Passed | Failure, what: str) -> str:
+    if isinstance(outcome, Failure):
+        raise AskError(
+            f"cannot use the {what} any more: {outcome.for_caller}", outcome.sqlstate, hint="Ask the question again."
+        )
+    return outcome.sql
 
 
 @contextmanager

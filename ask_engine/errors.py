@@ -3,6 +3,7 @@
 from dataclasses import astuple, dataclass
 
 FEATURE_NOT_SUPPORTED = "0A000"
+DATA_EXCEPTION = "22000"
 INVALID_PARAMETER = "22023"
 READ_ONLY = "25006"
 NOT_ALLOWED = "42501"
@@ -13,7 +14,7 @@ UNDEFINED_FUNCTION = "42883"
 UNDEFINED_TABLE = "42P01"
 UNDEFINED_PARAMETER = "42P02"
 LIMIT_EXCEEDED = "54000"
-NOT_INSTALLED = "55000"
+NOT_INSTALLED = NOT_READY = "55000"
 CANCELED = "57014"
 SYSTEM_ERROR = "58000"
 INTERNAL_ERROR = "XX000"
@@ -35,6 +36,10 @@ class AskError(Exception):
 
 class DraftError(AskError):
     """The draft is at fault, so another may do better. The model may see its message and hint."""
+
+
+class GaveUpError(AskError):
+    """No draft was good enough. Another way of asking the model may do better."""
 
 
 class RefusalError(AskError):

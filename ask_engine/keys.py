@@ -37,6 +37,10 @@ class KeyGraph:
         self._joins: dict[TableName, list[Join]] = {}
         self._columns: dict[TableName, frozenset[str]] = {}
 
+    def within(self, catalog: Catalog) -> "KeyGraph":
+        """The joins among some of its tables."""
+        return KeyGraph(catalog, self._references, self._profiles)
+
     def joins(self, table: TableName) -> list[Join]:
         """Each has the table on its left. Declared ones come first."""
         if table not in self._tables:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Protocol
 
 from ask_engine.trace import Step
-from ask_engine.values import Completion, Message, Pin, Pinned, Privileges, Probe
+from ask_engine.values import Completion, Message, OutputColumn, Pin, Pinned, Privileges, Probe
 from schema_sync.catalog import Catalog, Match, TableName
 from schema_sync.contents import Profiles, StoredValue
 from schema_sync.embedders import Vector
@@ -20,13 +20,20 @@ class Caller(Protocol):
     async def privileges(self, oids: Sequence[int] | None = None) -> Privileges:
         """On these tables, or on all."""
 
-    async def probe(self, sql: str, run: bool = True) -> Probe:
-        """Plan the query read-only and, if `run` is set, run it for a bounded time."""
+    async def probe(self, sql: str, run: bool = True, shape: Sequence[OutputColumn] = ()) -> Probe:
+        """Plan the query read-only, cast to the column list, and if `run` is set, run it for a bounded time."""
 
-    async def digest(self, sql: str) -> str | None:
-        """What two queries share if they give the same rows in any order. None if it fails or outlasts a probe."""
+    async def digest(self, sql: str, ordered: bool = False, seconds: float | None = None) -> str | None:
+        """What two queries share if they give the same rows. None if it fails, or outlasts `seconds` or a probe."""
 
-    def report(self, step: Step) -> None: ...
+    async def explain(self, sql: str) -> str | None:
+        """The server's plan as JSON, which may name tables that the caller cannot read. None if it fails."""
+
+    def report(self, step: Step) -> None:
+        """A step has ended."""
+
+    def announce(self, stage: str) -> None:
+        """Work that may take long begins."""
 
 
 class Model(Protocol):

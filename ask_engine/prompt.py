@@ -25,6 +25,22 @@ SEARCH words (finds tables and columns)
 or, once you have seen every column that the question needs, the simplest SELECT query that answers it. {_RULES}
 These tables may help, or may be the wrong ones:
 """
+_PLANNING = """\
+You split a question into a few small steps for the tables below. Each step is a view: one simple SELECT over tables \
+and earlier views. The last view is the answer. Write no SQL. Answer with JSON and nothing else, in this form:
+{"views": [{"id": "a_name", "description": "What one row is, with every condition and number that this step needs", \
+"depends_on": ["ids of the views that it reads"], "tables": ["the tables that it reads"], \
+"columns": ["names of its outputs"]}]}
+If the tables lack what the question needs, answer CANNOT: and say what.
+
+Tables:
+"""
+_REWRITING = """\
+You tune PostgreSQL for the tables below. Answer with a SELECT query that gives the same columns and rows at a lower \
+cost, and nothing else.
+
+Tables:
+"""
 # A pinned date would go stale. Where the words are not ASCII we cannot tell, and so always say it.
 _RELATIVE = re.compile(
     r"\b(?:to(?:day|morrow)|yesterday|ago|now|recent\w*|[ym]td|(?:this|last|next|past|previous|current)"
@@ -33,6 +49,7 @@ _RELATIVE = re.compile(
 )
 _DRAFT_LENGTH = 1500
 _ERROR_LENGTH = 500
+_EARLIER_LENGTH = 300
 
 
 def first_prompt(listing: str, question: Message) -> list[Message]:
@@ -43,6 +60,15 @@ def explorer_prompt(listing: str, question: Message) -> list[Message]:
     return [Message("system", _EXPLORING + listing), question]
 
 
+def plan_prompt(listing: str, question: Message) -> list[Message]:
+    return [Message("system", _PLANNING + listing), question]
+
+
+def cheaper_prompt(listing: str, sql: str, outline: str, question: str) -> list[Message]:
+    request = f"Query: {sql}\nIts plan:\n{outline}\nQuestion: {question}"
+    return [Message("system", _REWRITING + listing), Message("user", request)]
+
+
 def question_message(question: Question, hint: str, notes: Sequence[str] = ()) -> Message:
     lines = [*notes, f"Hint: {hint}"] if hint else [*notes]
     if _RELATIVE.search(f"{question.text} {hint}"):
@@ -51,14 +77,18 @@ def question_message(question: Question, hint: str, notes: Sequence[str] = ()) -
         names = ", ".join(f"${number}" for number in range(1, question.arguments + 1))
         lines.append(f"The query must use the bind parameters {names}, as in: WHERE x >= $1")
     if question.shape:
-        lines.append(f"Return exactly these columns: {', '.join(f'{c.name} {c.type}' for c in question.shape)}")
+        lines.append(f"Return exactly these columns: {', '.join(' '.join(c).strip() for c in question.shape)}")
+    if question.earlier:  # The last query holds all that went before it.
+        lines += [f"Asked before: {turn.question[:_EARLIER_LENGTH]}" for turn in question.earlier]
+        lines.append(f"Its query: {question.earlier[-1].sql}")
+        lines.append("Change that query as the question says, and keep the rest of it.")
     return Message("user", "\n".join([*lines, f"Question: {question.text}"]))
 
 
-def retry_prompt(first: list[Message], draft: str, error: str) -> list[Message]:
+def retry_prompt(first: list[Message], draft: str, error: str, wanted: str = "query") -> list[Message]:
     """Only the last failure is shown, so that retries do not grow."""
     return [
         *first,
         Message("assistant", draft[:_DRAFT_LENGTH] or "..."),
-        Message("user", f"That failed: {error[:_ERROR_LENGTH]}\nWrite the corrected query."),
+        Message("user", f"That failed: {error[:_ERROR_LENGTH]}\nWrite the corrected {wanted}."),
     ]

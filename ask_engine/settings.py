@@ -16,10 +16,10 @@ class Options(BaseModel):
         "on", description="Reuse a question's SQL. With strict, a pin that broke is an error, not a new guess."
     )
     hint: str = Field("", max_length=4000, description="Free text that is added to every question.")
-    strategy: Literal["auto", "single", "explore"] = Field(
+    strategy: Literal["auto", "single", "explore", "views"] = Field(
         "auto",
-        description="How the model finds its tables: single (from one prompt), explore (by looking around), or auto "
-        "(single, and explore where that is unsure or lacks tables).",
+        description="How the model works: single (from one prompt), explore (looking around for tables), views "
+        "(in planned steps), or auto (single, unless the question calls for another).",
     )
     direct: Literal["on", "off"] = Field("on", description="Answer simple questions without the model.")
     candidates: int = Field(1, ge=1, le=8, description="Drafts to get for each question, which vote by their results.")
@@ -41,6 +41,18 @@ class EngineSettings(Options):
     checks: Literal["on", "off"] = Field("on", description="Ask for another draft when one runs but looks wrong.")
     probe: Literal["on", "off"] = Field(
         "on", description="Run each draft briefly. With off it is only planned, and the model checks it instead."
+    )
+    auto_views: Literal["on", "off"] = Field(
+        "on", description="Let strategy auto plan views for hard questions. With the local model, off."
+    )
+    review_views: Literal["on", "off"] = Field(
+        "off", description="Have the model check each view against its description, for one more call a view."
+    )
+    rewrite_cost: float = Field(
+        100_000, ge=0, description="Planner cost from which the model is asked for a cheaper form of assembled views."
+    )
+    compare_timeout: float = Field(
+        10, gt=0, le=3600, description="Seconds that such a query and its cheaper form may each run to be compared."
     )
     allow_functions: str = Field(
         "", description="More functions that generated SQL may call: name or schema.name, parted by commas."

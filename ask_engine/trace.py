@@ -22,6 +22,16 @@ class Trace:
         self.steps: list[Step] = []
         self._report = report  # Each step is passed on as it ends, so that a deadline loses none that went before.
 
+    def part(self, name: str) -> "Trace":
+        """For work that runs beside other work. Its steps count here too, marked with the name."""
+
+        def adopt(step: Step) -> None:
+            step.detail = _as_text(f"{name}: {step.detail}".removesuffix(": "))
+            self.steps.append(step)
+            self._report(step)
+
+        return Trace(adopt)
+
     @property
     def model_calls(self) -> int:
         return sum(step.tokens > 0 for step in self.steps)

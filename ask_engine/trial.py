@@ -60,7 +60,7 @@ class Trial:
         with self.trace.step("guard"):
             draft = self.check(sql, self.policy)
         with self.trace.step("probe", draft.sql) as step:
-            probe = await self.caller.probe(draft.sql, execute)
+            probe = await self.caller.probe(draft.sql, execute, self.question.shape)
             step.outcome = probe.verdict.name.lower() + f": {probe.message}" * bool(probe.message)
         return draft, probe
 
@@ -76,6 +76,7 @@ class Job:
     values: Values
     shown: tuple[TableName, ...]  # The tables of the prompt, likeliest first.
     screen: Callable[[str], Awaitable[None]]  # Refuses the question if a name that a draft made up shows a gap.
+    reviews: bool = False  # The model reads each draft against the question, even if it has been run.
 
     @property
     def trace(self) -> Trace:

@@ -11,8 +11,8 @@ from schema_sync.catalog import TableName
 
 MAX_QUESTION_LENGTH = 4000
 
-Path = Literal["pinned", "direct", "single", "explore"]
-Wanted = Literal["rows", "sql", "columns", "context", "prompt", "trace"]
+Path = Literal["pinned", "direct", "single", "explore", "views"]
+Wanted = Literal["rows", "sql", "columns", "context", "prompt", "options", "trace", "help"]
 Privileges = Mapping[TableName, frozenset[str] | None]  # The readable columns of each table; None stands for all.
 
 
@@ -31,12 +31,22 @@ class OutputColumn(NamedTuple):
     type: str
 
 
+class Turn(NamedTuple):
+    """A question and the SQL that answers it."""
+
+    question: str
+    sql: str
+    path: Path = "single"
+
+
 @dataclass(frozen=True, slots=True)
 class Question:
     text: str
     arguments: int = 0  # With arguments, $1 to $n in the text stand for values that the engine never sees.
     shape: tuple[OutputColumn, ...] = ()  # The column list of an ask() call.
     wants: Wanted = "rows"
+    earlier: tuple[Turn, ...] = ()  # What a follow-up follows, oldest first.
+    chosen: Turn | None = None  # The reading that the caller has picked, which only needs checking again.
 
     def __post_init__(self) -> None:
         if len(self.text) > MAX_QUESTION_LENGTH:
@@ -45,6 +55,10 @@ class Question:
             raise AskError(
                 "cannot answer an empty question", INVALID_PARAMETER, hint="Write the question between the quotes."
             )
+
+    def background(self, hint: str) -> str:
+        """All that the caller has said or been answered, from which a query may take its constants."""
+        return "\n".join([*(part for turn in self.earlier for part in turn[:2]), self.text, hint])
 
 
 def question_too_long() -> AskError:
@@ -80,6 +94,8 @@ class Answer:
     stamp: Stamp | None = None
     doubt: str = ""  # Why the rows may be wrong, as a sentence for the caller.
     report: str = ""  # The rows as JSON, for a statement that asks about the answer and not for it.
+    close_call: bool = False  # Another reading of the question was nearly as likely.
+    readings: tuple[Turn, ...] = ()  # Those that ASK OPTIONS lists.
 
 
 class Verdict(IntEnum):
@@ -95,6 +111,7 @@ class Probe:
     sqlstate: str = ""
     message: str = ""
     parsed: bool = True  # An error that comes after parsing may quote stored values.
+    types: tuple[int, ...] = ()  # The OID of each column's type.
 
 
 class Message(NamedTuple):

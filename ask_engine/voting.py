@@ -12,6 +12,8 @@ from ask_engine.trace import Trace
 from ask_engine.trial import Job, Passed
 from ask_engine.values import Completion, Message
 
+WARM = 0.7  # The temperature of drafts that should differ.
+
 
 class Candidate(NamedTuple):
     """A draft that runs."""
@@ -20,6 +22,7 @@ class Candidate(NamedTuple):
     passed: Passed
     doubts: Sequence[Doubt] = ()
     shaky: bool = False  # It came by guesswork, or from a model that had already failed at this question.
+    contested: bool = False  # Other rows lost to it by at most one vote.
 
     @property
     def is_fit(self) -> bool:
@@ -33,13 +36,13 @@ class Candidate(NamedTuple):
 
 
 async def sample(
-    model: Model, messages: Sequence[Message], temperatures: Sequence[float], trace: Trace
+    model: Model, messages: Sequence[Message], temperatures: Sequence[float], trace: Trace, stage: str = "draft"
 ) -> list[Completion]:
     """A request for each temperature, all at once. It fails only if they all do."""
 
     async def request(temperature: float) -> Completion | AskError:
         try:
-            with trace.step("draft") as step:
+            with trace.step(stage) as step:
                 completion = await model.complete(messages, temperature)
                 step.detail, step.tokens = completion.text, completion.tokens
         except AskError as error:
@@ -70,4 +73,5 @@ async def elect(candidates: Sequence[Candidate], job: Job) -> Candidate:
         votes = Counter(results[candidate.passed.sql] for candidate in voters)
         winner = min(voters, key=lambda candidate: (-votes[results[candidate.passed.sql]], candidate.flaws))
         step.detail = f"{votes[results[winner.passed.sql]]} of {len(candidates)} agree on: {winner.passed.sql}"
-    return winner
+    counts = sorted(votes.values())
+    return winner._replace(contested=compares and len(counts) > 1 and counts[-1] - counts[-2] <= 1)

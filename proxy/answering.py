@@ -15,10 +15,12 @@ from ask_engine.values import Answer, HistoryEntry, Identity, Question
 from proxy import messages as wire
 from proxy.caller import ConnectionCaller, Who, identify
 from proxy.calls import Call
+from proxy.conversation import Conversation
 from proxy.encodings import Reading
+from proxy.notices import Notices
 from proxy.recall import Recall
 from proxy.replies import Reply
-from proxy.reporting import LastAsk
+from proxy.reporting import HELP
 from proxy.rewriting import Rewritten, rewrite
 from proxy.scanner import Statement
 from proxy.server_side import ServerSide
@@ -86,7 +88,8 @@ class Answering:
         self._cancel_query = cancel_query
         self._clock: asyncio.Timeout | None = None
         self._canceled = False
-        self.last = LastAsk()
+        self.conversation = Conversation(server.state, [role.strip() for role in settings.shared_roles.split(",")])
+        self.notices = Notices(client, server.state)
 
     def cancel(self) -> bool:
         """Stop the engine's work. False if it has none, so that the server is the one to stop."""
@@ -103,6 +106,7 @@ class Answering:
             return kept.plan
         plan = await self.answer_anew(Plan(statement, Rewritten(sql, 0)), scanned_as)
         plan.text = rewrite(sql, statement, plan.answers, self._server.state.reading)
+        plan.source = sql if any(call.looks_back for call in statement.calls) else ""
         self.recall.keep(sql, plan)
         return plan
 
@@ -110,34 +114,36 @@ class Answering:
         """A plan with the same text, and the answers of this moment."""
         sql, statement = plan.text.sql, plan.statement
         started, answers, who = time.monotonic(), list[Answer](), None
-        trace = Trace()
+        trace, questions = Trace(), [call.question for call in statement.calls]
         try:
             async with self._deadline() as shorten:
                 await self._transaction.keep_batch_open()
                 who = await identify(self._transaction, self._server)
                 shorten(who)
                 require_same_reading(sql, scanned_as, self._server.state.reading)
-                for call in statement.calls:
-                    answers.append(await self._answer(call, who, trace))
+                questions = [self.conversation.question_of(call, who) for call in statement.calls]
+                for call, question in zip(statement.calls, questions, strict=True):
+                    answers.append(await self._answer(call, question, who, trace))
         except AskError as error:
             if who:
                 failure = Step("answer", error.detail, f"error {error.sqlstate}: {error}")
-                self.last = LastAsk(who.identity.role, [*trace.steps, failure])
+                self.conversation.note(who.identity.role, [*trace.steps, failure])
                 failed = Answer("", "single", trace.model_calls, trace.tokens)
-                question = statement.calls[min(len(answers), len(statement.calls) - 1)].question
+                question = questions[min(len(answers), len(questions) - 1)]
                 self._record(who, who.identity.role, question, failed, time.monotonic() - started, error.sqlstate)
             raise
-        return Plan(statement, plan.text, tuple(answers), who, time.monotonic() - started, tuple(trace.steps))
+        seconds, steps, after = time.monotonic() - started, tuple(trace.steps), self.conversation.remembered
+        return Plan(statement, plan.text, tuple(answers), who, seconds, steps, tuple(questions), after=after)
 
-    async def _answer(self, call: Call, who: Who, trace: Trace) -> Answer:
-        if call.question.wants == "trace":
-            return Answer("", "single")
-        question = call.question
-        caller = ConnectionCaller(self._server, self._settings.probe_timeout, question.arguments, question.shape)
-        try:
-            answer = await self._answerer.answer(question, who.identity, caller)
-        finally:
-            trace.steps += caller.steps
+    async def _answer(self, call: Call, question: Question, who: Who, trace: Trace) -> Answer:
+        if question.wants in ("trace", "help"):
+            return Answer("", "single", report=HELP if question.wants == "help" else "")
+        with self.notices.progress(who) as announce:
+            caller = ConnectionCaller(self._server, self._settings.probe_timeout, question.arguments, announce)
+            try:
+                answer = await self._answerer.answer(question, who.identity, caller)
+            finally:
+                trace.steps += caller.steps
         if answer.small_talk and call.form == "table":
             raise AskError(
                 "cannot answer small talk with a table", INVALID_PARAMETER, hint="Ask a question about the data."
@@ -171,14 +177,6 @@ class Answering:
                 await self._cancel_query()
                 await self._server.settle()
 
-    def announcement(self, plan: Plan) -> bytes:
-        """The notices that show each answer's SQL."""
-        return b"".join(
-            self._notice(f"pgask ({answer.path}): {answer.sql}", detail=answer.doubt)
-            for answer in plan.answers
-            if plan.who and plan.who.wants_notices and not answer.report and not answer.small_talk
-        )
-
     async def conclude(self, run: Run) -> None:
         """Write the history and, if an answer is empty, say why."""
         plan, error, state = run.plan, run.role.sqlstate or run.reply.sqlstate, self._server.state
@@ -192,10 +190,12 @@ class Answering:
         outcome = f"error {error}" if error else "ok" if run.rows is None else f"{run.rows} rows"
         role = wire.read_first_value(run.role.row).decode(errors="replace") or plan.who.identity.role
         steps = () if plan.has_run else plan.steps
-        self.last = LastAsk(role, [*steps, Step("run", ran, outcome, round(running * 1000, 3))])
-        for call, answer in zip(plan.statement.calls, plan.answers, strict=True):
+        answered = list(zip(plan.questions, plan.answers, strict=True))
+        own = not error and role == plan.who.identity.role  # One role may run what another has prepared.
+        self.conversation.note(role, [*steps, Step("run", ran, outcome, round(running * 1000, 3))], answered * own)
+        for question, answer in answered:
             spent = replace(answer, model_calls=0, tokens=0) if plan.has_run else answer
-            self._record(plan.who, role, call.question, spent, seconds, error, run.rows)
+            self._record(plan.who, role, question, spent, seconds, error, run.rows)
         empty, plan.has_run = run.empty_answers, True
         for answer in empty:
             if plan.who.wants_notices and not state.skipping and state.status != wire.FAILED:
@@ -211,11 +211,7 @@ class Answering:
         except AskError as error:  # The rows are out, so it matters only if it has aborted the caller's transaction.
             if in_block and state.status == wire.FAILED:
                 self._client.write(wire.report("ERROR", error.sqlstate, error.message, codec=state.reading.codec))
-        hint = "If you expected rows, correct the question."
-        self._client.write(self._notice(f"pgask: the answer is empty. {reason}", hint))
-
-    def _notice(self, message: str, hint: str = "", detail: str = "") -> bytes:
-        return wire.report("NOTICE", "00000", message, detail, hint, self._server.state.reading.codec)
+        self.notices.tell_empty(reason)
 
     def _record(
         self,

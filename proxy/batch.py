@@ -16,6 +16,12 @@ from proxy.transaction import Transaction
 _EXTENDED = (wire.PARSE, wire.BIND, wire.DESCRIBE, wire.EXECUTE, wire.CLOSE)
 
 
+class StaleStatementError(AskError):
+    """Drivers prepare a statement again by themselves after an error from this routine of the server's."""
+
+    routine = "RevalidateCachedQuery"
+
+
 class Batch:
     def __init__(
         self, client: ClientSide, server: ServerSide, tracker: Tracker, answering: Answering, run_timeout: float
@@ -76,11 +82,14 @@ class Batch:
             None if command == "declare" else self._run_timeout, alone=alone, condition=condition
         ) as role:
             if plan.report:
-                fill, reading = reporting.fill(plan.answers[0], self.answering.last), self.state.reading
+                fill, reading = (
+                    reporting.fill(plan.answers[0], self.answering.conversation.remembered),
+                    self.state.reading,
+                )
                 self.server.run(reading.encode(reading.spell(fill)), ERRORS)
             reply = send()
-        if first and plan.report != "trace":
-            role.then = self.answering.announcement(plan)
+        if first and plan.report not in ("trace", "help"):
+            role.then = self.answering.notices.announcement(plan)
             self._runs.append(Run(plan, time.monotonic(), role, reply))
         return reply
 
@@ -126,6 +135,7 @@ class Batch:
         if not state.skipping and not (simple and self.untouched):
             await self.transaction.abort(unnamed=simple or (message.tag == wire.PARSE and message.body[:1] == b"\0"))
         fields = (error.sqlstate, error.message, error.detail, error.hint)
-        self.client.transport.write(wire.report("ERROR", *fields, codec=state.reading.codec))
+        routine = error.routine if isinstance(error, StaleStatementError) else ""
+        self.client.transport.write(wire.report("ERROR", *fields, state.reading.codec, routine))
         if simple:
             await self.finish()

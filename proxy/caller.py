@@ -3,7 +3,7 @@
 import json
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ask_engine.errors import CANCELED, AskError
@@ -11,7 +11,7 @@ from ask_engine.settings import Options
 from ask_engine.trace import Step
 from ask_engine.values import Identity, OutputColumn, Privileges, Probe, Verdict
 from proxy import messages as wire
-from proxy.rewriting import shaped
+from proxy.calls import shaped
 from proxy.server_side import OURS, ServerSide
 from proxy.transaction import Transaction, limit
 from schema_sync.catalog import TableName
@@ -19,6 +19,8 @@ from schema_sync.catalog import TableName
 _COUNT = "SELECT pg_catalog.count(q.*) FROM (SELECT * FROM ({}) AS a LIMIT 1000) AS q"  # Each row is computed whole.
 _DIGEST = """SELECT pg_catalog.concat(pg_catalog.count(*), '/',
 pg_catalog.sum(pg_catalog.hashtextextended(ROW(q.*)::pg_catalog.text COLLATE pg_catalog."C", 0))) FROM ({}) AS q"""
+_ORDERED_DIGEST = _DIGEST.format("SELECT pg_catalog.row_number() OVER (), a.* FROM ({}) AS a")
+_EXPLAIN = "EXPLAIN (FORMAT JSON) {}"
 _LOCK_WAIT = 3.0  # Seconds. A probe that waits for a lock makes others queue behind it.
 _UNDEFINED_TYPE = "42704"
 _SECONDS = {"": 0.001, "ms": 0.001, "s": 1, "min": 60, "h": 3600, "d": 86_400}
@@ -77,20 +79,23 @@ async def identify(transaction: Transaction, server: ServerSide) -> Who:
 
 
 class ConnectionCaller:
-    """The caller of one question, whose arguments and column list every probe takes into account."""
+    """The caller of one question, whose arguments every probe takes into account."""
 
     def __init__(
-        self, server: ServerSide, timeout: float, arguments: int = 0, shape: tuple[OutputColumn, ...] = ()
+        self, server: ServerSide, timeout: float, arguments: int = 0, announce: Callable[[str], object] = len
     ) -> None:
         self._server = server
         self._transaction = Transaction(server)
         self._timeout = timeout
         self._arguments = arguments
-        self._shape = shape
+        self._announce = announce
         self.steps: list[Step] = []
 
     def report(self, step: Step) -> None:
         self.steps.append(step)
+
+    def announce(self, stage: str) -> None:
+        self._announce(stage)
 
     async def membership(self) -> bytes:
         return await self._transaction.fetch(_MEMBERSHIP)
@@ -100,18 +105,26 @@ class ConnectionCaller:
         rows = json.loads(await self._transaction.fetch(_PRIVILEGES + only) or "[]")
         return {TableName(schema, name): None if some is None else frozenset(some) for schema, name, some in rows}
 
-    async def probe(self, sql: str, run: bool = True) -> Probe:
-        return (await self._try(sql, _COUNT if run else ""))[0]
+    async def probe(self, sql: str, run: bool = True, shape: Sequence[OutputColumn] = ()) -> Probe:
+        return (await self._try(sql, _COUNT if run else "", self._timeout, shape))[0]
 
-    async def digest(self, sql: str) -> str | None:
-        return (await self._try(sql, _DIGEST))[1].hex() or None
+    async def digest(self, sql: str, ordered: bool = False, seconds: float | None = None) -> str | None:
+        summary = _ORDERED_DIGEST if ordered else _DIGEST
+        return (await self._try(sql, summary, seconds or self._timeout))[1].decode() or None
 
-    async def _try(self, sql: str, summary: str) -> tuple[Probe, bytes]:
+    async def explain(self, sql: str) -> str | None:
+        return (await self._try(sql, _EXPLAIN, self._timeout))[1].decode(
+            self._server.state.reading.codec, "replace"
+        ) or None
+
+    async def _try(
+        self, sql: str, summary: str, seconds: float, shape: Sequence[OutputColumn] = ()
+    ) -> tuple[Probe, bytes]:
         """Plan the query and, given a query that sums its rows up in one value, run that. No row leaves the server."""
         server, reading = self._server, self._server.state.reading
         run = bool(summary) and not self._arguments  # Their values are not known yet.
         sql = reading.spell(sql)
-        tested = shaped(sql, self._shape)
+        tested = shaped(sql, shape)
         if run:
             tested = summary.format(tested)
         forget = wire.close(b"S", OURS)
@@ -120,19 +133,21 @@ class ConnectionCaller:
             # Parse takes only one statement, and waits for the locks before the clock starts.
             parsed = typed = server.request(wire.parse(OURS, reading.encode(sql)) + wire.describe(b"S", OURS), 2)
             if run:
-                fence.append(server.run(f"SELECT {limit('statement_timeout', self._timeout)}".encode()))
+                fence.append(server.run(f"SELECT {limit('statement_timeout', seconds)}".encode()))
             if tested != sql:
                 typed = server.request(forget + wire.parse(OURS, reading.encode(tested)), 2)
             # Bind plans the query and checks the caller's privileges.
             ran = server.request(wire.bind(OURS, nulls=self._arguments) + wire.execute(OURS) * run, 1 + run)
         await server.settle()
-        outlasted = time.monotonic() - started >= self._timeout
+        outlasted = time.monotonic() - started >= seconds
         self._transaction.require(*(reply for reply in fence if reply.error))
-        columns = tuple(name.decode(reading.codec, "replace") for name in wire.read_column_names(parsed.description))
+        described = wire.read_columns(parsed.description)
+        columns = tuple(name.decode(reading.codec, "replace") for name, _ in described)
         failed = parsed if parsed.error else typed if typed.error else ran
         if not failed.error or (run and outlasted and failed.sqlstate == CANCELED and parsed.succeeded):
             value = wire.read_first_value(ran.row)
-            return Probe(Verdict.EMPTY if value == b"0" else Verdict.ROWS, columns), value
+            verdict = Verdict.EMPTY if value == b"0" else Verdict.ROWS
+            return Probe(verdict, columns, types=tuple(oid for _, oid in described)), value
         message = failed.error.get("M", b"").decode(reading.codec, "replace")
         if parsed.succeeded and typed.sqlstate == _UNDEFINED_TYPE:
             raise AskError(message, typed.sqlstate, hint="Check the types in the column list of ask().")

@@ -1,15 +1,19 @@
 """Read one `ASK 'q'` or `ask('q', ...) AS t(...)` from a statement's tokens."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from ask_engine.errors import FEATURE_NOT_SUPPORTED, SYNTAX_ERROR, AskError
-from ask_engine.lexer import Token, closing, string_value
+from ask_engine.lexer import Token, closing, quote_literal, quote_name, string_value
 from ask_engine.values import OutputColumn, Question, Wanted
 
 _INVALID_TEXT = "22021"
 _USAGE = "Write ASK 'your question', with the question in single quotes."
 _TABLE_FORM = "SELECT * FROM ask('your question')"
+_OTHER_QUOTES = frozenset('"`‘’“”')
+_ECHOED = 300
 _REPORTS = get_args(Wanted)[1:]
 # Words that may follow a table, and so are not its alias.
 _AFTER_TABLE = frozenset(
@@ -29,28 +33,51 @@ class Call:
     form: Literal["ask", "report", "table"]
     start: int  # The text from start to end gives way to the answer's SQL.
     end: int
-    question: Question  # For ASK TRACE, the statement's own words.
+    question: Question  # For a statement that takes none, its own words.
     arguments: tuple[Argument, ...] = ()
     alias: str = ""  # What to name the subquery, where the text after `end` does not.
     lateral: bool = False
+    follows: bool = False  # ASK THEN
+    choice: int | None = None  # ASK CHOOSE
+
+    @property
+    def looks_back(self) -> bool:
+        """Whether its SQL depends on the conversation."""
+        return self.follows or self.choice is not None
 
 
-def read_statement_form(tokens: list[Token], index: int, standard_strings: bool) -> Call:
+def read_statement_form(sql: str, tokens: list[Token], index: int, standard_strings: bool) -> Call:
     end = closing(tokens, index - 1) if index and tokens[index - 1].key == "(" else len(tokens)
-    rest = tokens[index + 1 : end]
+    start, rest = tokens[index].start, tokens[index + 1 : end]
     word = rest[0].key if rest else ""
-    if word == "trace":
-        if len(rest) > 1:
-            raise _syntax_error(rest[1], "ASK TRACE takes no question: it shows the steps of the last one.")
-        return Call("report", tokens[index].start, rest[0].end, Question("ASK TRACE", wants="trace"))
     wants: Wanted = next((each for each in _REPORTS if each == word), "rows")
-    rest = rest[wants != "rows" :]
+    if word in ("trace", "help"):
+        if len(rest) > 1:
+            raise _syntax_error(rest[1], f"ASK {word.upper()} takes no question. {_spelled('', sql, rest)}")
+        return Call("report", start, rest[0].end, Question(f"ASK {word.upper()}", wants=wants))
+    if word == "choose":
+        if len(rest) != 2 or not re.fullmatch("[0-9]{1,9}", rest[1].text):
+            raise _syntax_error(rest[-1], "Write ASK CHOOSE 2, with a number that ASK OPTIONS has listed.")
+        return Call("ask", start, rest[1].end, Question(f"ASK CHOOSE {rest[1].text}"), choice=int(rest[1].text))
+    keyword = word.upper() if wants != "rows" or word == "then" else ""
+    rest = rest[bool(keyword) :]
     if not rest:
         raise AskError("syntax error: ASK has no question", SYNTAX_ERROR, hint=_USAGE)
+    if rest[0].kind not in ("string", "parameter", "unterminated"):
+        raise _syntax_error(rest[0], _spelled(keyword, sql, rest))
     question = Question(_question_text(rest[0], standard_strings), wants=wants)
     if len(rest) > 1:
         raise _syntax_error(rest[1], f"Double any quote in the question. To add clauses, write {_TABLE_FORM}.")
-    return Call("ask" if wants == "rows" else "report", tokens[index].start, rest[0].end, question)
+    return Call("ask" if wants == "rows" else "report", start, rest[0].end, question, follows=word == "then")
+
+
+def _spelled(keyword: str, sql: str, tokens: list[Token]) -> str:
+    """The statement that was meant, where the question has no quotes or the wrong ones."""
+    text = " ".join(_text(sql, tokens).split()).rstrip("; ")
+    if text[:1] in _OTHER_QUOTES and text[-1:] in _OTHER_QUOTES:
+        text = text[1:-1]
+    statement = " ".join(filter(None, ("ASK", keyword, quote_literal(text))))
+    return f"Put the question in single quotes: {statement};" if 0 < len(text) <= _ECHOED else _USAGE
 
 
 def read_table_form(sql: str, tokens: list[Token], index: int, standard_strings: bool) -> Call:
@@ -95,6 +122,15 @@ def _read_alias(sql: str, tokens: list[Token], last: int) -> tuple[int, str, tup
             raise _syntax_error(column[0], "Give every column of the list a name and a type.")
     shape = tuple(OutputColumn(column[0].name, _text(sql, column[1:])) for column in columns)
     return closing(tokens, position), alias, shape
+
+
+def shaped(sql: str, shape: Sequence[OutputColumn]) -> str:
+    """The query with the names and types of a column list, matched by position."""
+    if not shape:
+        return sql
+    numbers = range(len(shape))
+    casts = ", ".join(f"CAST(c{n} AS {shape[n].type}) AS {quote_name(shape[n].name)}" for n in numbers)
+    return f"SELECT {casts} FROM ({sql}) AS answer({', '.join(f'c{n}' for n in numbers)})"
 
 
 def _items(tokens: list[Token], opening: int) -> list[list[Token]]:

@@ -109,9 +109,12 @@ class ClientSide(asyncio.Protocol):
         """Whether `read` would return without waiting."""
         return len(self._held) >= 5 and len(self._held) > min(_header(self._held)[1], MAX_EXAMINED)
 
+    def is_next(self, data: bytes) -> bool:
+        return not self._passing and self._held.startswith(data)
+
     def take_if_next(self, data: bytes, then: bytes) -> bool:
         """Consume `data` if it has come next, with `then` behind it."""
-        return not self._passing and self._held.startswith(data + then) and bool(self._take(len(data)))
+        return self.is_next(data + then) and bool(self._take(len(data)))
 
     async def read(self) -> wire.Message:
         """The next diverted message. If part of it is missing, `pass_rest` or `drop_rest` must follow."""

@@ -65,4 +65,4 @@ class Reading(NamedTuple):
                 body = token.name.replace("\\", "\\\\").replace('"', '""')
                 text = 'U&"' + _NOT_ASCII.sub(lambda match: f"\\+{ord(match[0]):06x}", body) + '"'
             edits.append(Edit(token.start, token.end, " " + text))
-        return apply_edits(sql, edits)
+        return _NOT_ASCII.sub("?", apply_edits(sql, edits))  # What is left stands in comments.

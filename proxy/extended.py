@@ -2,11 +2,12 @@
 
 from functools import partial
 
-from ask_engine.errors import SYNTAX_ERROR, AskError
+from ask_engine.errors import FEATURE_NOT_SUPPORTED, SYNTAX_ERROR, AskError
 from proxy import messages as wire
-from proxy.batch import Batch
+from proxy.batch import Batch, StaleStatementError
 from proxy.plans import read_plans
 from proxy.replies import EVERYTHING
+from proxy.server_side import OURS
 from proxy.tracking import Plan, Portal
 
 
@@ -39,6 +40,10 @@ async def handle_bind(batch: Batch, message: wire.Message) -> None:
         batch.require_block_for_cursor(plan.statement.command)
         if plan.report and plan.has_run:
             plan = await batch.answering.answer_anew(plan, batch.state.reading)
+        elif plan.source:
+            await batch.settle()
+            if not batch.state.skipping and plan.after is not batch.answering.conversation.remembered:
+                plan = await _prepare_again(batch, statement, name, plan)
         if await _run_at_once(batch, message, plan):
             return
         await batch.transaction.open_block()
@@ -52,6 +57,28 @@ async def handle_bind(batch: Batch, message: wire.Message) -> None:
                 return
     batch.state.worked = True
     batch.tracker.set_portal(name, Portal(plan) if plan else None)
+
+
+async def _prepare_again(batch: Batch, statement: bytes, portal: bytes, old: Plan) -> Plan:
+    """A driver prepares ASK THEN or ASK CHOOSE once, but each run refers to the conversation of its own moment."""
+    server = batch.server
+    plan = await batch.answering.plan(old.source, old.statement, batch.state.reading)
+    sql = batch.state.reading.encode(plan.text.sql)
+    if not batch.client.is_next(wire.describe(b"P", portal)):  # The client relies on the columns that it was told.
+        forget = wire.close(b"S", OURS)
+        before = server.request(wire.describe(b"S", statement), 1)
+        now = server.request(forget + wire.parse(OURS, sql) + wire.describe(b"S", OURS) + forget, 4)
+        await server.settle()
+        batch.transaction.require(before, now)
+        if wire.read_columns(before.description) != wire.read_columns(now.description):
+            raise StaleStatementError(
+                "cached plan must not change result type", FEATURE_NOT_SUPPORTED, hint="Prepare the statement again."
+            )
+    replaced = server.request(wire.close(b"S", statement) + wire.parse(statement, sql), 2)
+    await server.settle()
+    batch.tracker.set_statement(statement, plan if replaced.succeeded else None)
+    batch.transaction.require(replaced)
+    return plan
 
 
 async def _run_at_once(batch: Batch, bind: wire.Message, plan: Plan) -> bool:

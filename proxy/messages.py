@@ -80,20 +80,29 @@ def write_fields(tag: int, fields: Mapping[str, bytes]) -> bytes:
     return frame(tag, b"".join(letter.encode() + value + b"\0" for letter, value in fields.items()) + b"\0")
 
 
-def report(severity: str, sqlstate: str, message: str, detail: str = "", hint: str = "", codec: str = "utf-8") -> bytes:
+def report(
+    severity: str,
+    sqlstate: str,
+    message: str,
+    detail: str = "",
+    hint: str = "",
+    codec: str = "utf-8",
+    routine: str = "",
+) -> bytes:
     """An ErrorResponse or a NoticeResponse of our own."""
-    fields = {"S": severity, "V": severity, "C": sqlstate, "M": message, "D": detail, "H": hint}
+    fields = {"S": severity, "V": severity, "C": sqlstate, "M": message, "D": detail, "H": hint, "R": routine}
     encoded = {letter: text.replace("\0", "").encode(codec, "replace") for letter, text in fields.items() if text}
     return write_fields(NOTICE if severity == "NOTICE" else ERROR, encoded)
 
 
-def read_column_names(body: bytes) -> list[bytes]:
-    names, position = [], 2
+def read_columns(body: bytes) -> list[tuple[bytes, int]]:
+    """The name and the type of each column of a RowDescription."""
+    columns, position = [], 2
     while position < len(body):
         end = body.index(b"\0", position)
-        names.append(body[position:end])
+        columns.append((body[position:end], int.from_bytes(body[end + 7 : end + 11])))
         position = end + 19  # The NUL, and 18 bytes that describe the column.
-    return names
+    return columns
 
 
 def read_first_value(body: bytes) -> bytes:

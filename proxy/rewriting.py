@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ask_engine.lexer import Edit, apply_edits, quote_name, tokenize
-from ask_engine.values import Answer, OutputColumn
+from ask_engine.lexer import Edit, apply_edits, tokenize
+from ask_engine.values import Answer
 from proxy import reporting
-from proxy.calls import Call
+from proxy.calls import Call, shaped
 from proxy.encodings import Reading
 from proxy.scanner import Statement
 
@@ -37,15 +37,6 @@ def rewrite(sql: str, statement: Statement, answers: Sequence[Answer], reading: 
         for call, answer in zip(statement.calls, answers, strict=True)
     )
     return Rewritten(apply_edits(sql[: statement.end], edits)[statement.start :], statement.start, edits)
-
-
-def shaped(sql: str, shape: Sequence[OutputColumn]) -> str:
-    """The query with the names and types of a column list, matched by position."""
-    if not shape:
-        return sql
-    numbers = range(len(shape))
-    casts = ", ".join(f"CAST(c{n} AS {shape[n].type}) AS {quote_name(shape[n].name)}" for n in numbers)
-    return f"SELECT {casts} FROM ({sql}) AS answer({', '.join(f'c{n}' for n in numbers)})"
 
 
 def _replacement(call: Call, answer: Answer, reading: Reading) -> str:

@@ -12,7 +12,10 @@ from proxy.spotting import query_start, spot
 from proxy.statements import split_statements
 
 _ASK_WORD = re.compile(rb"(?<![a-z0-9_$.])ask(?![a-z0-9_$])")
-_THEN_QUESTION = re.compile(rb"""\s*(?:"\s*)?(?:['($]|--|/\*|[en]'|u&|(?:sql|columns|context|prompt|trace)\b)""")
+_BEFORE_QUESTION = re.compile(
+    rb"""\s*(?:"\s*)?(?:(?:then\s*)?(?:['($]|--|/\*|[en]'|u&)"""
+    rb"|(?:sql|columns|context|prompt|options|choose|trace|help)\b)"
+)
 _MOVES_QUOTES = re.compile(rb'''\\|\$(?![0-9])|--|/\*|"ask"''')  # Without these, quotes simply come in pairs.
 _QUOTED = re.compile(rb"""'[^']*'|\"[^"]*\"""")
 _SHORT = 1024
@@ -39,7 +42,7 @@ def mentions_ask(raw: bytes) -> bool:
         lowered = _QUOTED.sub(b"''", lowered)
     return any(
         count > _MOST_LOOKS
-        or _THEN_QUESTION.match(lowered, word.end())
+        or _BEFORE_QUESTION.match(lowered, word.end())
         or lowered[max(0, word.start() - 64) : word.start()].rstrip(b" \t")[-1:] in b";/\n\r\0"
         for count, word in enumerate(_ASK_WORD.finditer(lowered))
     )
@@ -60,7 +63,7 @@ def _read(sql: str, tokens: list[Token], standard_strings: bool) -> Statement:
         if calls and tokens[index].start < calls[-1].end:
             raise _unsupported("ask() inside an argument of ask()", "Put the inner ask() in a WITH clause.")
         if place == "statement":
-            calls.append(read_statement_form(tokens, index, standard_strings))
+            calls.append(read_statement_form(sql, tokens, index, standard_strings))
         else:
             calls.append(read_table_form(sql, tokens, index, standard_strings))
     parameter = next((token.text for token in tokens if token.kind == "parameter"), "")

@@ -19,6 +19,7 @@ _BULK = frozenset({wire.DATA_ROW, wire.COPY_DATA})
 # While diverted, notices and notifications are kept whole, so that ours can never land in the middle of one.
 _WATCHED = frozenset({wire.READY, wire.PARAMETER_STATUS, wire.COPY_IN, wire.ERROR, wire.NOTICE, wire.NOTIFICATION})
 _UNWATCHED = frozenset(range(256)) - _WATCHED
+_UNWATCHED_IN_CONVERSATION = _UNWATCHED - {wire.COMMAND_COMPLETE}
 _UNWATCHED_IN_OPEN_BATCH = _UNWATCHED - {wire.BIND_COMPLETE, wire.CLOSE_COMPLETE, wire.COMMAND_COMPLETE}
 _ACKNOWLEDGEMENTS = re.compile(rb"(?:[123]\0\0\0\x04)+")
 _COPY_REFUSAL = wire.frame(wire.COPY_FAIL, b"cannot run it in one batch with an ASK; send it on its own\0")
@@ -143,7 +144,7 @@ class ServerSide(asyncio.Protocol):
             instead: bytes | None = b""
             if tag == wire.READY and self._relaying:
                 self.state.ready(data[position + 5])
-                unwatched = _UNWATCHED if self.state.owed else _UNWATCHED_IN_OPEN_BATCH
+                unwatched = self._unwatched()
             elif length == 4 and (skipped := self._skip_acknowledgements(data, position)):
                 end = skipped
             else:
@@ -166,7 +167,9 @@ class ServerSide(asyncio.Protocol):
     def _unwatched(self) -> frozenset[int]:
         if self._replies:
             return _BULK if wire.DATA_ROW in self._replies[0].shown else HIDDEN
-        return _UNWATCHED if self.state.owed else _UNWATCHED_IN_OPEN_BATCH
+        if not self.state.owed:
+            return _UNWATCHED_IN_OPEN_BATCH
+        return _UNWATCHED_IN_CONVERSATION if self.state.remembers else _UNWATCHED
 
     def _skip_acknowledgements(self, data: bytes, position: int) -> int:
         """Count off a run of hidden ParseComplete, BindComplete and CloseComplete, short of a reply's last message."""

@@ -20,6 +20,11 @@ class ProxySettings(BaseModel):
     allow_passwordless: bool = Field(
         False, description="Admit clients from other machines whom the server admits without a password."
     )
+    shared_roles: str = Field(
+        "",
+        description="Roles that many people use, as behind a BI tool's pool, parted by commas. "
+        "They may not refer to a last answer.",
+    )
     startup_timeout: float = Field(5, gt=0, description="Seconds for a client to finish TLS and say who it is.")
     login_timeout: float = Field(60, gt=0, description="Seconds to reach the server and finish the login.")
     deadline: float = Field(

@@ -40,6 +40,7 @@ class ServerState:
     worked: bool = False
     skipping: bool = False
     copying: bool = False
+    remembers: bool = False  # The connection has a conversation, which DISCARD ALL ends.
     when_idle: Callable[[], None] | None = None
 
     @property
@@ -101,11 +102,13 @@ class ServerState:
                 self.when_idle()
 
     def completed(self, tag: bytes) -> None:
-        """A statement of the client's has finished, in a batch that is still open."""
+        """A statement of the client's has finished. Outside an open batch we only look while we remember."""
         if tag in (b"BEGIN", b"START TRANSACTION"):
             self.block, self.promoted = True, False
         elif tag in (b"COMMIT", b"ROLLBACK", b"PREPARE TRANSACTION") and self.block:
             self.block = None
+        elif tag == b"DISCARD ALL":
+            self.remembers = False
 
     def _copy_began(self) -> None:
         """The server ignores every Sync until the data ends."""

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from ask_engine.trace import Step
-from ask_engine.values import Answer
+from ask_engine.values import Answer, Question
 from proxy import messages as wire
 from proxy.caller import Who
 from proxy.rewriting import Rewritten
@@ -29,6 +29,9 @@ class Plan:
     who: Who | None = None
     seconds: float = 0.0  # Spent on the answers. Like their tokens, it is put down to the first run alone.
     steps: tuple[Step, ...] = ()
+    questions: tuple[Question, ...] = ()  # Those of its calls, with what they refer to.
+    source: str = ""  # The client's text, where another conversation would give it other SQL.
+    after: object = None  # What the connection remembered when the answers were made.
     has_run: bool = False
 
     @property

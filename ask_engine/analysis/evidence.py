@@ -29,7 +29,7 @@ class Evidence:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.question = Wording(job.trial.question.text)
-        self.request = Wording(f"{job.trial.question.text}\n{job.options.hint}")  # The question with its hint.
+        self.request = Wording(job.trial.question.background(job.options.hint))
         self._named: list[StoredValue] | None = None
         self._found: dict[str, bool | None] = {}
 
@@ -58,9 +58,7 @@ class Evidence:
 
     async def finds(self, clauses: str, ctes: Sequence[str] = ()) -> bool | None:
         """Whether the clauses after a SELECT list give the caller a row. None if that cannot be told."""
-        trial = self.job.trial
-        nulls = ", ".join(["NULL"] * (len(trial.question.shape) or 1))  # Each probe is cast to the column list.
-        sql = " ".join([*ctes, "SELECT", nulls, clauses, "LIMIT 1"])
+        sql = " ".join([*ctes, "SELECT NULL", clauses, "LIMIT 1"])
         if sql not in self._found and self.job.runs and len(self._found) < _MAX_PROBES:
             self._found[sql] = await self._probe(sql)
         return self._found.get(sql)

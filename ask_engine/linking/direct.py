@@ -19,7 +19,7 @@ from ask_engine.linking.slots import Slot
 from ask_engine.linking.terms import terms
 from schema_sync.catalog import TableName
 
-_MARGIN = 0.1  # In points, where a slot that is surely matched is worth about 1.5.
+MARGIN = 0.1  # In points, where a slot that is surely matched is worth about 1.5.
 _SPOKEN_OF = 0.4
 _RANKS = frozenset({"rank", "ranking", "priority", "position", "place", "severity"})
 _DELETED = (("deleted",), ("is", "deleted"), ("deleted", "at"), ("deleted", "on"))
@@ -39,9 +39,14 @@ def doubt_about(sets: Sequence[ColumnSet], field: Field) -> str:
     rivals = (
         "another column set fits as well"
         for other in others
-        if best.points - other.points < _MARGIN and not any(_every_word_placed(other, field))
+        if best.points - other.points < MARGIN and not any(_every_word_placed(other, field))
     )
     return next(doubts, "") or next(rivals, "")
+
+
+def is_sound(found: ColumnSet, field: Field) -> bool:
+    """Whether its sketch says all that the question does, though a word may have another meaning too."""
+    return not any(doubt for rule in _RULES if rule is not _one_meaning for doubt in rule(found, field))
 
 
 def is_worth_showing(found: ColumnSet, field: Field) -> bool:

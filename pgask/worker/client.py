@@ -91,8 +91,8 @@ class WorkerClient:
         try:
             kind, value = await events.get()
             while kind not in ("result", "error"):
-                if kind == "step":
-                    caller.report(value)
+                if kind in ("report", "announce"):
+                    getattr(caller, kind)(value)
                 else:
                     pipe.send("reply", number, await getattr(caller, kind)(*value))
                 kind, value = await events.get()

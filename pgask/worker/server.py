@@ -10,7 +10,7 @@ import structlog
 
 from ask_engine.errors import INTERNAL_ERROR, AskError
 from ask_engine.trace import Step
-from ask_engine.values import HistoryEntry, Identity, Privileges, Probe
+from ask_engine.values import HistoryEntry, Identity, OutputColumn, Privileges, Probe
 from pgask.logs import configure_logs
 from pgask.settings import Settings
 from pgask.worker.engines import Engines
@@ -33,14 +33,20 @@ class RemoteCaller:
     async def privileges(self, oids: Sequence[int] | None = None) -> Privileges:
         return cast(Privileges, await self._request("privileges", oids))
 
-    async def probe(self, sql: str, run: bool = True) -> Probe:
-        return cast(Probe, await self._request("probe", sql, run))
+    async def probe(self, sql: str, run: bool = True, shape: Sequence[OutputColumn] = ()) -> Probe:
+        return cast(Probe, await self._request("probe", sql, run, shape))
 
-    async def digest(self, sql: str) -> str | None:
-        return cast(str | None, await self._request("digest", sql))
+    async def digest(self, sql: str, ordered: bool = False, seconds: float | None = None) -> str | None:
+        return cast(str | None, await self._request("digest", sql, ordered, seconds))
+
+    async def explain(self, sql: str) -> str | None:
+        return cast(str | None, await self._request("explain", sql))
 
     def report(self, step: Step) -> None:
-        self._pipe.send(self._number, "step", step)
+        self._pipe.send(self._number, "report", step)
+
+    def announce(self, stage: str) -> None:
+        self._pipe.send(self._number, "announce", stage)
 
     async def _request(self, method: str, *arguments: object) -> object:
         # A request whose task is cancelled still takes its reply, or the next one would get it.

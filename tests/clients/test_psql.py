@@ -7,7 +7,7 @@ import pytest
 from psycopg.conninfo import make_conninfo
 
 from tests.support.gateway import clean_environment, wait_for
-from tests.support.model import Slow
+from tests.support.model import Slow, plan
 from tests.support.postgres import VERSION
 
 FIRST_ORDERS = "SELECT id, total FROM orders WHERE id < 3 ORDER BY id"
@@ -126,3 +126,15 @@ class TestBind:
         question = model.question("SELECT count(*) FROM orders WHERE id > $1", text="orders after $1")
         assert psql(*(rf"SELECT * FROM ask('{question}', $1) \bind {n} \g" for n in (4, 9)))[0] == ["6", "1"]
         assert len(model.requests(question)) == 1
+
+
+def test_long_work_shows_its_stages(start_psql, model):
+    slow = Slow("SELECT id FROM orders WHERE id = 1")
+    first = model.view("first", slow, tables=["orders"], columns=["id"])
+    question = model.question(plan(first, model.view("second", "SELECT id FROM first", reads=["first"])))
+    process = start_psql("-q", "-c", "SET ask.strategy = views", "-c", f"ASK '{question}'")
+    while process.stderr.readline() != 'NOTICE:  pgask: drafting view "first"\n':
+        assert process.poll() is None
+    slow.release.set()
+    assert process.stderr.readline() == 'NOTICE:  pgask: drafting view "second"\n'
+    assert process.stdout.read() == "1\n"

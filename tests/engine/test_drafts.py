@@ -30,7 +30,7 @@ class DirectCaller:
     def __init__(self, connection):
         self.connection = connection
 
-    async def probe(self, sql, run=True):
+    async def probe(self, sql, run=True, shape=()):
         try:
             cursor = self.connection.execute(sql)
         except psycopg.Error as error:

@@ -32,6 +32,10 @@ def completion(content, finish_reason="stop"):
     return Raw(200, {"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}], "usage": usage})
 
 
+def plan(*views):
+    return json.dumps({"views": views})
+
+
 class ScriptedModel:
     def __init__(self):
         self._scripts = {}
@@ -56,6 +60,11 @@ class ScriptedModel:
         question = f"{text} #{next(self._numbers)}"
         self._scripts[question] = (list(replies), [])
         return question
+
+    def view(self, name, *replies, reads=(), tables=(), columns=(), text="step"):
+        """A view for a plan, whose drafts are these replies. Its description is its question."""
+        description = self.question(*replies, text=text)
+        return {"id": name, "description": description, "depends_on": reads, "tables": tables, "columns": columns}
 
     def requests(self, question):
         return self._scripts[question][1]

@@ -1,0 +1,85 @@
+"""What one connection remembers of its ASKs: the last steps, the last answers, and the readings to choose from."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ask_engine.errors import INVALID_PARAMETER, NOT_ALLOWED, NOT_READY, AskError
+from ask_engine.trace import Step
+from ask_engine.values import Answer, Question, Turn
+from proxy.caller import Who
+from proxy.calls import Call
+from proxy.state import ServerState
+
+_TURNS = 4
+
+
+class Remembered(NamedTuple):
+    role: str = ""  # A pool may since have handed the connection to another.
+    steps: Sequence[Step] = ()
+    turns: tuple[Turn, ...] = ()
+    readings: tuple[Turn, ...] = ()
+
+
+class Conversation:
+    def __init__(self, state: ServerState, shared_roles: Collection[str]) -> None:
+        self._state = state
+        self._shared_roles = shared_roles
+        self._remembered = Remembered()
+
+    @property
+    def remembered(self) -> Remembered:
+        """The same object for as long as nothing happens."""
+        if not self._state.remembers and self._remembered.role:
+            self._remembered = Remembered()
+        return self._remembered
+
+    def question_of(self, call: Call, who: Who) -> Question:
+        """The call's question, with what it refers to."""
+        if not call.looks_back and call.question.wants != "trace":
+            return call.question
+        if shared := next((role for role in (who.identity.role, who.login) if role in self._shared_roles), None):
+            raise AskError(
+                f'cannot refer to the last answer as shared role "{shared}"',
+                NOT_ALLOWED,
+                detail="Several people may use this connection, so the last answer may be someone else's.",
+                hint="Ask the whole question in one ASK.",
+            )
+        own = self._of(who.identity.role)
+        if call.choice is not None:
+            reading = _chosen(own.readings, call.choice)
+            return Question(reading.question, chosen=reading)
+        if call.follows and not own.turns:
+            raise AskError(
+                "there is no answer to follow up",
+                NOT_READY,
+                hint="Start with ASK 'your question'. An answer with arguments cannot be followed up.",
+            )
+        return replace(call.question, earlier=own.turns) if call.follows else call.question
+
+    def note(self, role: str, steps: Sequence[Step], answered: Sequence[tuple[Question, Answer]] = ()) -> None:
+        """An ASK has ended, with these answers or with an error."""
+        _, _, turns, readings = self._of(role)
+        for question, answer in answered:
+            if answer.readings:
+                readings = answer.readings
+            elif answer.sql and not answer.small_talk:
+                turn = Turn(question.text, answer.sql, answer.path)
+                turns = () if question.arguments else (*question.earlier, turn)[-_TURNS:]
+                readings = readings if question.chosen or question.earlier else ()
+        self._remembered, self._state.remembers = Remembered(role, steps, turns, readings), True
+
+    def _of(self, role: str) -> Remembered:
+        return self.remembered if self.remembered.role == role else Remembered()
+
+
+def _chosen(readings: Sequence[Turn], number: int) -> Turn:
+    if not readings:
+        raise AskError(
+            "there are no readings to choose from", NOT_READY, hint="Start with ASK OPTIONS 'your question'."
+        )
+    if not 1 <= number <= len(readings):
+        raise AskError(
+            f"there is no reading {number}", INVALID_PARAMETER, hint=f"Choose a number from 1 to {len(readings)}."
+        )
+    return readings[number - 1]
