@@ -19,7 +19,7 @@ from ask_engine.errors import (
     GaveUpError,
     RefusalError,
 )
-from ask_engine.intent import asks_to_write
+from ask_engine.intent import asks_to_write, is_enquiry
 from ask_engine.lexer import quote_literal
 from ask_engine.mending import run_mended
 from ask_engine.mending.advice import advise
@@ -58,7 +58,7 @@ async def draft_answer(prompt: list[Message], job: Job, model: Model, first: Com
     best: Candidate | None = None
     left, drafts, repeats = job.options.max_retries, 0, 0
     while True:
-        replies = [Reply("failure", "was cut off") if each.truncated else read_reply(each.text) for each in completions]
+        replies = [_read(each, job.trial.question.text) for each in completions]
         others = [reply for reply in replies if reply.kind not in ("sql", "failure")]
         if len(others) * 2 > len(replies) and (best is None or others[0].kind == "cannot"):
             _raise_if_refusal(others[0])
@@ -91,6 +91,11 @@ async def draft_answer(prompt: list[Message], job: Job, model: Model, first: Com
         doubt = " ".join(doubt.reason for doubt in best.doubts)
         return Answer(best.passed.sql, "single", empty=best.passed.empty, doubt=doubt, close_call=best.contested)
     raise _gave_up(last, drafts)
+
+
+def _read(completion: Completion, question: str) -> Reply:
+    reply = Reply("failure", "was cut off") if completion.truncated else read_reply(completion.text)
+    return Reply("failure", "holds no query") if reply.kind == "write" and is_enquiry(question) else reply
 
 
 class _Judge:

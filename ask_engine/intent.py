@@ -13,11 +13,18 @@ _SURE_WRITE = re.compile(
     r"|(?:drop|alter|truncate) (?:the \S+ )?(?:table|column|schema|database)\b|update \S+ set\b)",
     re.IGNORECASE,
 )
-_WRITING_VERB = re.compile(
-    _POLITE + r"(?:(?:add(?! up)|alter|cancel|change|delete|drop|erase|grant|increase|insert|mark|raise|remove|rename"
+_WRITING_WORD = re.compile(
+    r"(?:\b(?:add(?! up)|alter|cancel|change|delete|drop|erase|grant|increase|insert|mark|raise|remove|rename"
     r"|revoke|set|truncate|update(?! me)|wipe)\b|删除|删掉|修改|更新|插入|添加|清空)",
     re.IGNORECASE,
 )
+_WRITING_VERB = re.compile(_POLITE + _WRITING_WORD.pattern, re.IGNORECASE)
+_ENQUIRY = re.compile(r"(?:what|which|who|when|where|how (?:many|much)|list|show|find|count)\b", re.IGNORECASE)
+
+
+def is_enquiry(question: str) -> bool:
+    """Whether it plainly asks for rows, whatever a model makes of it."""
+    return _ENQUIRY.match(question.strip()) is not None and not _WRITING_WORD.search(question)
 
 
 def is_greeting(question: str) -> bool:

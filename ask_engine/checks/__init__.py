@@ -30,6 +30,7 @@ _SOFT = (
     operations.wrong_extreme,
     operations.missing_groups,
     operations.missing_logic,
+    operations.wrong_direction,
     operations.missing_order,
     operations.missing_ratio,
     subjects.missing_output,

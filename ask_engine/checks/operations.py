@@ -14,6 +14,7 @@ _EXTREME = (
     "|tallest|heaviest|lightest|cheapest|earliest|latest|newest|maximum|minimum"
 )
 _ORDERED = "sort(?:ed)?|ordered|order(?: [a-z]+){0,2} by|(?:ascending|descending|alphabetical|lexicographical) order"
+_ABOVE, _BELOW = "above|(?:more|greater|larger) than|exceed(?:s|ing)?", "below|(?:less|fewer|smaller) than"
 _WHOLE = ("smallint", "integer", "bigint")
 
 
@@ -91,9 +92,10 @@ async def missing_aggregate(query: Query) -> Doubt | None:
     refs = [query.ref(item.unalias()) for item in outputs]
     no_amount = all(ref and (ref.column.category != "N" or ref.column.name in ref.table.primary_key) for ref in refs)
     if (
-        words := _asks(query, "^(?:how many|count the|(?:what is|find|give|return) the (?:total )?number of)")
+        words := _asks(query, "how many|^(?:count the|(?:what is|find|give|return) the (?:total )?number of)")
     ) and no_amount:
-        instead = f"SELECT COUNT(*) FROM ({query.sql}) AS counted"
+        whole = query.evidence.question.says(f"^{words}")  # Or else the count is one output among others.
+        instead = f"SELECT COUNT(*) FROM ({query.sql}) AS counted" if whole else ""
         return Doubt(f'The question asks "{words}", and the query counts nothing.', "Use COUNT.", instead)
     if _asks(query, "average|mean") and not _has(query, exp.Avg, exp.Div):
         return Doubt(
@@ -166,6 +168,22 @@ async def missing_logic(query: Query) -> Doubt | None:
     if all(query.evidence.question.holds(value) and value != "0" for value in literals):  # Or one may mean "no".
         return Doubt("The question has a negation, and the query has none.")
     return None
+
+
+async def wrong_direction(query: Query) -> Doubt | None:
+    """The question's one comparison points the other way than the query's one."""
+    question, tests = query.evidence.question, list(query.tree.find_all(exp.GT, exp.GTE, exp.LT, exp.LTE))
+    above, below = question.says(_ABOVE), question.says(_BELOW)
+    if len(tests) != 1 or bool(above) == bool(below) or question.says("not?|n t|never|without|except|ago|old|age[ds]"):
+        return None
+    test = tests[0]
+    if query.category(test.left) != "N" or query.ref(test.right) or _has(query, exp.Not, exp.Except, exp.Case):
+        return None
+    if isinstance(test, exp.GT | exp.GTE) == bool(above):
+        return None
+    turned = f"{query.text(test.left)} {'>' if above else '<'} {query.text(test.right)}"
+    reason = f'The question says "{above or below}", and the query compares the other way.'
+    return Doubt(reason, instead=apply_edits(query.sql, [query.put(test, turned)]))
 
 
 async def missing_order(query: Query) -> Doubt | None:

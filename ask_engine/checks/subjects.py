@@ -124,9 +124,9 @@ async def bare_key(query: Query) -> Doubt | None:
     outputs, words = _outputs(query), query.evidence.request
     if not outputs or len(outputs) > 1 or outputs[0].column.category != "N" or not words.is_english:
         return None
-    if words.says(r"\w*ids?|identifiers?|codes?|keys?|numbers?(?! of)"):
+    ref, listed = outputs[0], [column.name for column in query.job.trial.question.shape]
+    if ref.column.name in listed or words.says(r"\w*ids?|identifiers?|codes?|keys?|numbers?(?! of)"):
         return None
-    ref = outputs[0]
     for join in query.joins(ref.table.name):
         texts = [column.name for column in query.tables[join.right].columns if column.category == "S"]
         if join.refers and join.left_columns == (ref.column.name,) and texts:

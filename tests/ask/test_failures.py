@@ -144,3 +144,11 @@ def test_ask_says_that_it_is_not_installed_and_recovers(strict, model):
         assert error_of(connection, f"ASK '{question}'").sqlstate == "55000"
         install(strict.site.admin_url, strict.site.service)
         assert connection.execute(f"ASK '{question}'").fetchall() == [(1,)]
+
+
+def test_a_plain_question_is_no_request_to_write_whatever_the_model_says(analyst, model):
+    question = model.question("WRITE:", "SELECT 1 AS one", text="What is one?")
+    assert analyst.execute(f"ASK '{question}'").fetchall() == [(1,)]
+    assert (
+        error_of(analyst, f"ASK '{model.question('WRITE:', text='Find the notes and erase them')}'").sqlstate == "25006"
+    )

@@ -10,3 +10,7 @@ SELECT sum(pages) FROM books
 -- ask: How many pages has the first book?
 SELECT pages FROM books WHERE id = 11
 -- expect: none
+-- case: a count among other outputs
+-- ask: List each author and how many books they wrote
+SELECT name, title FROM authors JOIN books ON author_id = authors.id
+-- expect: doubt
