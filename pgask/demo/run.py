@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -67,14 +68,11 @@ def run_demo(
                 with psycopg.connect(address, password=password, autocommit=True, client_encoding="UTF8") as connection:
                     return show_answer(connection, text, output, errors)
 
-            model = None if model_url else LocalModel(embedded)
-            if model:
-                running.callback(model.stop)
-            url = model.url if model else str(model_url)
+            url, starting = (model_url, None) if model_url else _start_model(running, embedded, errors)
             if question is None:  # This one needs no model, so nobody waits for a download to see rows.
                 with ExitStack() as early:
-                    answer(serve(early, url, "none" if model else None), DIRECT_QUESTION)
-            address = serve(running, url, _start_model(model, errors) if model else None)
+                    answer(serve(early, url, "none" if starting else None), DIRECT_QUESTION)
+            address = serve(running, url, _model_name(starting, errors) if starting else None)
             errors.print(f"The proxy listens at {address}. Its log is {log}", soft_wrap=True)
             if not answer(address, MODEL_QUESTION if question is None else question):
                 return 1
@@ -98,9 +96,17 @@ def _claim_folder(running: ExitStack, home: Path) -> Path:
     return folder
 
 
-def _start_model(model: LocalModel, errors: Console) -> str:
-    errors.print("\nStarting the local model, for questions that are not that simple.")
-    name = model.start()
+def _start_model(running: ExitStack, embedded: EmbeddedSettings, errors: Console) -> tuple[str, Future[str]]:
+    """In the background. Returns its URL, and its name once it is ready."""
+    errors.print("Starting the local model.")
+    model, background = LocalModel(embedded), running.enter_context(ThreadPoolExecutor(1))
+    running.callback(model.stop)
+    return model.url, background.submit(model.start)
+
+
+def _model_name(starting: Future[str], errors: Console) -> str:
+    errors.print("\nWaiting for the model, which drafts the questions that are not that simple.")
+    name = starting.result()
     errors.print(f"The model is {name}.")
     return name
 

@@ -16,7 +16,7 @@ from typing import Any
 import psutil
 import pytest
 
-from pgask.embedded.folders import make_folder
+from pgask.embedded.folders import locked, make_folder
 from tests.support.postgres import HOME, reachable_folder
 
 RATING = "SELECT avg(rating) BETWEEN 1 AND 5 AS in_range FROM reviews"
@@ -65,12 +65,13 @@ def home() -> Iterator[Path]:
 
 
 @contextmanager
-def demo(home: Path, endpoint: Endpoint, *arguments: str, **options: Any) -> Iterator[subprocess.Popen[str]]:
+def demo(home: Path, endpoint: Endpoint | None, *arguments: str, **options: Any) -> Iterator[subprocess.Popen[str]]:
     env = {name: value for name, value in os.environ.items() if not name.startswith(("PGASK_", "OPENAI_"))}
-    env |= {"PGASK_MODEL_URL": f"http://127.0.0.1:{endpoint.server_port}/v1", "PGASK_MODEL": "scripted"}
-    # The last two stand for what a user has set for their own servers.
-    env |= {"PGASK_HOME": str(home), "PAGER": "cat", "PGSSLMODE": "require", "PGASK_UPSTREAM": env["PGASK_MODEL_URL"]}
-    env["PSQL_HISTORY"] = os.devnull
+    env |= {"PGASK_HOME": str(home), "PAGER": "cat", "PSQL_HISTORY": os.devnull}
+    if endpoint:
+        url = f"http://127.0.0.1:{endpoint.server_port}/v1"
+        env |= {"PGASK_MODEL_URL": url, "PGASK_MODEL": "scripted"}
+        env |= {"PGSSLMODE": "require", "PGASK_UPSTREAM": url}  # As a user may have set for their own servers.
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
     command = [sys.executable, "-m", "pgask", "demo", *arguments]
     with subprocess.Popen(command, env=env, cwd=home, text=True, start_new_session=True, **streams) as process:
@@ -89,6 +90,18 @@ def test_demo_shows_the_sql_and_the_rows(home: Path, endpoint: Endpoint) -> None
     assert "pgask (single)" in drafted
     assert "│ t " in drafted
     assert len(endpoint.prompts) == 1
+
+
+def test_rows_come_while_the_local_model_is_being_set_up(home: Path) -> None:
+    with locked(home / "packages" / "ollama.lock"), demo(home, None) as process:  # The lock stalls its download.
+        assert "(6 rows)\n" in iter(process.stdout.readline, "")
+        assert any(line.startswith("Waiting for the model") for line in iter(process.stderr.readline, ""))
+        started = psutil.Process(process.pid).children()
+        assert any("pgask.embedded.model_setup" in child.cmdline() for child in started)
+        process.terminate()
+        _, errors = process.communicate()
+    assert process.returncode == 128 + signal.SIGTERM, errors
+    assert [child for child in started if child.is_running()] == []
 
 
 def test_question_and_values_stay_text(home: Path, endpoint: Endpoint) -> None:
