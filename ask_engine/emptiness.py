@@ -17,20 +17,20 @@ _NO_REASON = "The query as a whole matches nothing."
 
 async def explain_empty(sql: str, policy: guard.Policy, caller: Caller) -> str:
     """Build the query up a piece at a time, and name the first piece after which no row is left."""
-    tree = read_statement(sql).tree
-    reason, steps, view = _NO_REASON, _steps(tree), ""
+    part: exp.Expr | None = read_statement(sql).tree
+    reason, steps, view = _NO_REASON, _steps(part), ""
     for _ in range(_MAX_PROBES):
         try:
             query, why, source = next(steps)
-            query.set("with_", tree.args["with_"].copy() if tree.args.get("with_") else None)
-            checked = guard.check(query.sql("postgres"), policy)
+            checked = guard.check(_with_ctes(query, part).sql("postgres"), policy)
         except DraftError:
             continue
         except (StopIteration, RecursionError):
             break
         if (await caller.probe(checked.sql)).verdict is Verdict.EMPTY:
             reason = f'View "{view}" is empty. {why}' if view else why
-            steps = _steps(_query_behind(source))  # An empty subquery or CTE has a reason of its own.
+            part = _query_behind(source)  # An empty subquery or CTE has a reason of its own.
+            steps = _steps(part)
             view = source.name if isinstance(source, exp.Table) and cte_named(source) else view
     return reason
 
@@ -55,9 +55,23 @@ def _steps(select: exp.Expr | None) -> Iterator[tuple[exp.Select, str, exp.Expr 
         yield query.copy(), f"No row meets the condition {condition.sql('postgres')}{others}.", None
     if having := select.args.get("having"):
         grouped = select.copy()
-        for part in ("order", "limit", "offset"):
+        for part in ("with_", "order", "limit", "offset"):
             grouped.set(part, None)
         yield grouped, f"No group meets the condition {having.this.sql('postgres')}.", None
+
+
+def _with_ctes(query: exp.Select, place: exp.Expr | None) -> exp.Select:
+    """The query behind each WITH that is in sight at that place. Without one, a CTE's name could mean a table."""
+    inside: exp.CTE | None = None
+    while place:
+        inside = place if isinstance(place, exp.CTE) else inside
+        if isinstance(clause := place.args.get("with_"), exp.With):
+            own = inside.index if not clause.recursive and inside and inside.parent is clause else None
+            if ctes := [cte.copy() for cte in clause.expressions[:own]]:
+                query = exp.select("1").from_(query.subquery("part"))
+                query.set("with_", exp.With(expressions=ctes, recursive=clause.recursive))
+        place = place.parent
+    return query
 
 
 def _query_behind(source: exp.Expr | None) -> exp.Expr | None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from ask_engine.briefing import Briefing
 from ask_engine.drafting import draft_answer
-from ask_engine.errors import AskError, GaveUpError, RefusalError
+from ask_engine.errors import READ_ONLY, AskError, GaveUpError, RefusalError
 from ask_engine.lexer import quote_name
 from ask_engine.listing import Listing, Shown, count_tokens
 from ask_engine.prompt import first_prompt, question_message
@@ -104,12 +104,15 @@ class Builder:
         )
         try:
             answer = await draft_answer(prompt, own, self._briefing.parts.model, draft)
-        except (GaveUpError, RefusalError) as error:
+        except AskError as error:
+            # A step such as "remove the duplicates" passes for a write, which says nothing about the question.
+            if not isinstance(error, GaveUpError | RefusalError) and error.sqlstate != READ_ONLY:
+                raise
             raise overlay.lacking or PlanError(f'view "{view.id}" failed: {_reason(error)}') from None
         return await self._finished(view, answer, overlay), answer.empty
 
     async def _finished(self, view: Planned, answer: Answer, overlay: Overlay) -> Built:
-        columns = () if answer.small_talk else await overlay.columns_of(answer.sql, view.columns, view.tables)
+        columns = () if answer.small_talk else await overlay.columns_of(answer.sql, view.columns)
         if not columns:
             raise PlanError(f'view "{view.id}" got no query')
         return Built(view, overlay.bare(answer.sql), columns, answer.doubt)
@@ -134,7 +137,7 @@ class Builder:
         for each in reversed(self._plan):
             needed.update(each.depends_on if each.id in needed else ())
         views = [self._built[each.id] for each in self._plan if each.id in needed]
-        return Overlay([*views, *more], self._job.trial.policy, self._job.trial.caller)
+        return Overlay([*views, *more], view.tables, self._job.trial.policy, self._job.trial.caller)
 
 
 async def _leave_to_the_plan(name: str) -> None:

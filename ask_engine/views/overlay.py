@@ -7,16 +7,17 @@ from psycopg.postgres import types
 from sqlglot import exp
 
 from ask_engine import guard
-from ask_engine.errors import UNDEFINED_COLUMN, DraftError
-from ask_engine.guard.draft import name_of
-from ask_engine.guard.scopes import Scopes
+from ask_engine.errors import NOT_ALLOWED, UNDEFINED_COLUMN, DraftError
+from ask_engine.guard.draft import Draft, name_of, start_of
+from ask_engine.guard.scopes import Scopes, relation_name
 from ask_engine.guard.statement import read_statement
 from ask_engine.guard.tables import qualify_tables
-from ask_engine.lexer import Edit, apply_edits, tokenize
+from ask_engine.lexer import Edit, apply_edits, quote_name
 from ask_engine.ports import Caller
 from ask_engine.trace import Step
 from ask_engine.values import OutputColumn, Privileges, Probe
 from ask_engine.views.assembly import Built, with_views
+from ask_engine.views.plan import find_name, match_outputs
 from schema_sync.catalog import Column, Table, TableName
 
 _CATEGORIES = {
@@ -39,7 +40,11 @@ class LacksColumnError(Exception):
 class Overlay:
     """A caller for whom some views exist. Each query gets their CTEs, and passes the guard again as a whole."""
 
-    def __init__(self, views: Sequence[Built], policy: guard.Policy, caller: Caller) -> None:
+    def __init__(
+        self, views: Sequence[Built], own: Collection[TableName], policy: guard.Policy, caller: Caller
+    ) -> None:
+        """`own` are the tables that the plan gives to the view that is being drafted."""
+        self._own = own
         self._views = {view.planned.id: view for view in views}
         self._real = policy
         self._caller = caller
@@ -64,12 +69,22 @@ class Overlay:
         """Raises LacksColumnError where the view could plainly return the column. A mend would take another's."""
         self.lacking = None
         try:
-            return guard.check(sql, policy)
+            draft = guard.check(sql, policy)
         except DraftError as error:
             self.lacking = self._find_lack(sql) if error.sqlstate == UNDEFINED_COLUMN else None
             if self.lacking and self._has_at_hand(self.lacking.view, self.lacking.column):
                 raise self.lacking from None
             raise
+        self._refuse_bypass(draft)
+        return draft
+
+    def _refuse_bypass(self, draft: Draft) -> None:
+        """A draft that reads the table behind a view in the view's place has lost the view's conditions."""
+        read = set(filter(None, map(relation_name, draft.tree.find_all(exp.Table))))
+        behind = {table for view in self._views.values() for table in view.planned.tables if table not in self._own}
+        if read & behind and all(table.schema != self.schema for table in read):
+            name = min(read & behind).name
+            raise DraftError(f'reading "{name}" is not allowed', NOT_ALLOWED, hint="Use only the listed tables.")
 
     def _find_lack(self, sql: str) -> LacksColumnError | None:
         scopes = Scopes(self.policy.catalog)
@@ -78,7 +93,8 @@ class Overlay:
             sources = [source for source in scopes.around(column) if qualifier in ("", source.name)]
             own = scopes.outputs(column.parent_select).columns if column.parent_select else ()
             ordering = not qualifier and name in own and column.find_ancestor(exp.Order, exp.Group)
-            if column.is_star or ordering or any(name in source.columns or not source.complete for source in sources):
+            known = any(find_name(name, source.columns) or not source.complete for source in sources)
+            if column.is_star or ordering or known:
                 continue
             views = [source.table.name for source in sources if source.table and source.table.schema == self.schema]
             if len(views := [view for view in views if self._has_at_hand(view, name)] or views) == 1:
@@ -93,32 +109,41 @@ class Overlay:
 
     def bare(self, sql: str) -> str:
         """A query that has passed `check`, as it reads behind the views' CTEs."""
-        tokens = list(tokenize(sql))
-        edits = [
-            Edit(schema.start, name.start, " " * sql[schema.start - 1].isalnum())
-            for schema, dot, name in zip(tokens, tokens[1:], tokens[2:], strict=False)
-            if schema.is_name and schema.name == self.schema and dot.key == "." and name.name in self._views
-        ]
+        edits = []
+        for node in Draft.parse(sql).tree.find_all(exp.Table, exp.Column):
+            if name_of(node.args.get("db")) == self.schema:  # A table or an alias may have that name too.
+                start, end = start_of(node.args["db"]), start_of(node.args.get("table") or node.this)
+                edits.append(Edit(start, end, " " * sql[start - 1].isalnum()))
         return apply_edits(sql, edits)
 
     def _whole(self, sql: str) -> str:
         whole = with_views(list(self._views.values()), self.bare(sql), self._real.catalog.keywords)
         return guard.check(whole, self._real).sql
 
-    async def columns_of(self, sql: str, names: Sequence[str], tables: Collection[TableName]) -> tuple[Column, ...]:
+    async def columns_of(self, sql: str, names: Sequence[str]) -> tuple[Column, ...]:
         """A query's outputs with their real types, under these names or else their own."""
         probe = await self.probe(sql, run=False)
-        inputs = (*tables, *(TableName(self.schema, view) for view in self._views))
-        enums = {c.name: c for table in inputs for c in self.policy.readable.tables[table].columns if c.labels}
+        enums = {} if all(map(types.get, probe.types)) else await self._enums()
         columns = []
-        for name, own, oid in zip(names or probe.columns, probe.columns, probe.types, strict=False):
+        for name, oid in zip(match_outputs(names, probe.columns), probe.types, strict=True):
             if known := types.get(oid):
                 array = oid == known.array_oid
                 kind, category = known.regtype + "[]" * array, "A" if array else _CATEGORIES.get(known.name, "U")
                 columns.append(Column(name, kind, category))
             else:
-                columns.append(replace(enums.get(own, Column(name, "user-defined")), name=name, not_null=False))
+                like = enums.get(oid, Column(name, "user-defined"))
+                columns.append(Column(name, like.type, like.category, labels=like.labels))
         return tuple(columns)
+
+    async def _enums(self) -> dict[int, Column]:
+        """A column for each enum type of the tables and the views, by its OID. Names would not tell them apart."""
+        found: dict[int, Column] = {}
+        for table in (*self._own, *(TableName(self.schema, view) for view in self._views)):
+            if columns := [column for column in self.policy.readable.tables[table].columns if column.labels]:
+                items, source = ", ".join(quote_name(c.name) for c in columns), ".".join(map(quote_name, table))
+                probe = await self.probe(f"SELECT {items} FROM {source}", run=False)
+                found.update(zip(probe.types, columns, strict=False))
+        return found
 
     async def probe(self, sql: str, run: bool = True, shape: Sequence[OutputColumn] = ()) -> Probe:
         return await self._caller.probe(self._whole(sql), run)  # A plan gives names, and no types to cast to.

@@ -8,13 +8,16 @@ from graphlib import CycleError, TopologicalSorter
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ask_engine.guard import Policy
+from ask_engine.errors import DraftError
+from ask_engine.guard import Policy, check
 from ask_engine.guard.namesakes import tables_named
+from ask_engine.lexer import quote_name
 from ask_engine.replies import without_reasoning
 from schema_sync.catalog import TableName
 
 MAX_VIEWS = 12
 _NAME_BYTES = 48  # PostgreSQL cuts a name at 63 bytes, which must not take off what makes it unique.
+_CONTROL = re.compile(r"[\0-\x08\x0e-\x1f]")
 _START = re.compile(r"\{\s*\"views\"")
 
 
@@ -71,11 +74,12 @@ def read_plan(reply: str, policy: Policy, shown: Collection[TableName]) -> Plan:
     except CycleError as error:
         raise PlanError(f"its views depend on each other: {' -> '.join(error.args[1])}") from None
     taken = {table.name for each in tables.values() for table in each} | policy.catalog.keywords
+    taken |= {name for name in map(_identifier, order) if _is_refused(name, policy)}
     ids = dict(zip(order, _unique(map(_identifier, order), taken), strict=True))
     return tuple(
         Planned(
             ids[name],
-            written[name].description,
+            _CONTROL.sub(" ", written[name].description).strip() or ids[name],
             tuple(ids[each] for each in reads[name]),
             tuple(tables[name]),
             _outputs(written[name].columns or []),
@@ -120,6 +124,30 @@ def _table(written: str, policy: Policy, shown: Collection[TableName]) -> TableN
     on_path = [table for each in policy.search_path for table in found if table.schema == each]
     found = on_path[:1] or [table for table in found if table in shown] or found
     return found[0] if len(found) == 1 else None
+
+
+def _is_refused(name: str, policy: Policy) -> bool:
+    """Some words are keywords only to the guard's parser, and some pass for a call before a list of columns."""
+    spelled = quote_name(name, policy.catalog.keywords)
+    try:
+        check(f"WITH {spelled}(a) AS (SELECT 1) SELECT a FROM {spelled}", policy)
+    except DraftError:
+        return True
+    return False
+
+
+def find_name(name: str, among: Iterable[str]) -> str:
+    """The name as a plan spells it, as netweight for "netWeight". Empty if it is not there."""
+    return next((each for each in among if _identifier(each) == _identifier(name)), "")
+
+
+def match_outputs(declared: Sequence[str], own: Sequence[str]) -> list[str]:
+    """The declared name for each of a query's outputs. Only those that match none by name go by position."""
+    left, found = list(declared), []
+    for name in own:
+        found.append(match := name if name in left else find_name(name, (each for each in left if each not in own)))
+        left = [each for each in left if each != match]
+    return [match or (left.pop(0) if left else name) for match, name in zip(found, own, strict=True)]
 
 
 def _outputs(columns: Sequence[str]) -> tuple[str, ...]:

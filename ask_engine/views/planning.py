@@ -103,7 +103,10 @@ class Planner:
         if not candidate.is_fit:
             raise PlanError(" ".join(doubt.reason for doubt in doubts))
         captions = {view.planned.id: view.planned.description for view in views} | {ANSWER: last.planned.description}
-        return Solution(candidate, captions, [view.doubt for view in kept if view.doubt])
+        unused = [
+            f'The query leaves out the planned view "{each.id}".' for each in plan[:-1] if each.id not in captions
+        ]
+        return Solution(candidate, captions, [*(view.doubt for view in kept if view.doubt), *unused])
 
     async def _choose(self, solutions: Sequence[Solution]) -> Solution:
         """The rows that most plans agree on, from the least doubted, and then the cheapest."""

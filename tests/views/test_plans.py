@@ -43,6 +43,16 @@ def test_names_are_read_as_models_write_them():
     assert last == Planned("the_end", "rows", ("v2",), (ORDERS,), ())
 
 
+@pytest.mark.parametrize("name", ["qualify", "glob"])
+def test_an_id_that_the_guard_would_refuse_is_changed(name):
+    assert read(view(name), view("last", name))[0].id == f"{name}_2"
+
+
+@pytest.mark.parametrize(("written", "kept"), [("a\0b\nc", "a b\nc"), ("\x1c", "a")])
+def test_a_description_holds_no_control_characters(written, kept):
+    assert read(view("a") | {"description": written})[0].description == kept
+
+
 def test_twelve_views_are_allowed():
     assert len(read(view(0), *(view(n + 1, n) for n in range(11)))) == 12
 

@@ -79,6 +79,62 @@ def test_an_enum_keeps_its_labels_through_a_view(asker, model):
     assert "status enum('open', 'paid')" in model.prompt(second["description"])
 
 
+@pytest.fixture(scope="module")
+def namesakes(site):
+    site.execute(f"""
+        CREATE TABLE crates (id int PRIMARY KEY, "netWeight" int, "grossWeight" int);
+        INSERT INTO crates VALUES (1, 10, 12), (2, 20, 24);
+        CREATE TABLE views (page text, clicks int); INSERT INTO views VALUES ('a', 5), ('b', 7);
+        CREATE TYPE stage AS ENUM ('packed', 'sent'); CREATE TABLE shipments (order_id int, status stage);
+        INSERT INTO shipments VALUES (2, 'sent'); GRANT SELECT ON crates, views, shipments TO {site.analyst}""")
+    yield
+    site.execute("DROP TABLE crates, views, shipments; DROP TYPE stage")
+
+
+def test_an_enum_does_not_take_the_labels_of_its_namesake(asker, model, namesakes):
+    sql = "SELECT o.status, s.status AS sent FROM orders o JOIN shipments s ON s.order_id = o.id"
+    first = model.view("states", sql, tables=["orders", "shipments"], columns=["status", "sent"])
+    second = model.view("same", "SELECT status, sent FROM states", reads=["states"])
+    third = model.view("last", "SELECT status FROM same", reads=["same"])
+    assert rows(asker, model.question(plan(first, second, third))) == [("paid",)]
+    assert "same(status enum('open', 'paid'), sent enum('packed', 'sent'))" in model.prompt(third["description"])
+
+
+@pytest.mark.parametrize("outputs", ['"netWeight", "grossWeight"', '"grossWeight", "netWeight"', 'id, "netWeight"'])
+@pytest.mark.parametrize("name", ["netweight", '"netWeight"'])
+def test_an_output_keeps_its_name_in_any_case_and_order(asker, model, namesakes, outputs, name):
+    first = model.view("w", f"SELECT {outputs} FROM crates", tables=["crates"], columns=["netWeight", "grossWeight"])
+    second = model.view("most", f"SELECT max({name}) FROM w", reads=["w"])
+    assert rows(asker, model.question(plan(first, second))) == [(20,)]
+    assert calls(model, first, second) == [1, 1]
+
+
+def test_a_table_called_views_keeps_its_columns(asker, model, namesakes):
+    first = model.view("clicks", "SELECT max(clicks) FROM views", tables=["views"], columns=["clicks"])
+    sql = "SELECT page FROM views WHERE EXISTS (SELECT 1 FROM clicks c WHERE c.clicks = views.clicks)"
+    second = model.view("top", sql, reads=["clicks"], tables=["views"])
+    assert rows(asker, model.question(plan(first, second))) == [("b",)]
+
+
+def test_a_draft_may_not_read_a_table_in_the_place_of_its_view(asker, model):
+    sql = "SELECT id FROM orders WHERE total > (SELECT avg(total) FROM orders)"
+    first = model.view("orders", sql, tables=["orders"], text="above average")
+    second = model.view("n", "SELECT count(*) FROM orders", "SELECT count(*) FROM orders_2", reads=["orders"])
+    assert rows(asker, model.question(plan(first, second))) == [(5,)]
+
+
+def test_the_caller_is_told_of_a_planned_view_that_no_draft_reads(asker, model, totals, best):
+    details = []
+    asker.add_notice_handler(lambda notice: details.append(notice.message_detail))
+    assert len(rows(asker, model.question(plan(totals(), best("SELECT name FROM customers"))))) == 3
+    assert details == ['The query leaves out the planned view "totals".']
+
+
+def test_a_step_that_passes_for_a_write_brings_a_new_plan(asker, model, totals, best):
+    step = model.view("totals", "WRITE: It removes.", tables=["orders"], text="Remove the duplicates")
+    assert rows(asker, model.question(plan(step, best()), plan(totals(), best()))) == [("two",)]
+
+
 def test_the_trace_has_each_view_and_counts_each_token_once(asker, model, totals, best):
     rows(asker, model.question(plan(totals(), best())))
     trace = asker.execute("ASK TRACE").fetchall()
@@ -245,6 +301,20 @@ def test_an_empty_answer_names_its_view(asker, model, totals, best):
     notices = notices_of(asker)
     assert rows(asker, model.question(plan(none, best()), text="total over 500")) == []
     assert notices[-1] == 'pgask: the answer is empty. View "totals" is empty. No row meets the condition total > 500.'
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "view"),
+    [
+        ("WITH customers AS ({}) SELECT id FROM customers WHERE id > 5", "SELECT id FROM ids", "customers"),
+        ("{}", "WITH ids AS (SELECT id FROM ids) SELECT id FROM ids", "ids"),
+    ],
+)
+def test_an_empty_answer_is_traced_through_a_views_own_ctes(asker, model, first, last, view):
+    first = model.view("ids", first.format("SELECT id FROM orders WHERE total > 500"), tables=["orders"])
+    notices = notices_of(asker)
+    assert rows(asker, model.question(plan(first, model.view("last", last, reads=["ids"])), text="500")) == []
+    assert notices[-1].endswith(f'View "{view}" is empty. No row meets the condition total > 500.')
 
 
 def test_plans_vote_and_the_cheaper_of_those_that_agree_wins(asker, model, totals, best):
