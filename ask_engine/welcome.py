@@ -2,8 +2,10 @@
 
 import heapq
 from collections.abc import Iterator
+from contextlib import suppress
 
 from ask_engine.briefing import Briefing
+from ask_engine.errors import AskError
 from ask_engine.lexer import quote_literal
 from ask_engine.linking.direct import doubt_about
 from ask_engine.linking.roles import is_date, is_key
@@ -36,11 +38,13 @@ async def welcome(briefing: Briefing, trial: Trial) -> str:
     tries = 0
     for turn, name in enumerate(main):
         ideas = list(_ideas(tables[name]))
-        for idea in (ideas[turn % len(ideas) :] + ideas)[: min(len(ideas), 3)]:  # Each table starts with another kind.
-            tries += 1
-            if len(lines) <= _QUESTIONS and tries <= _TRIES and await _works(idea, briefing, trial):
-                lines.append(f"ASK {quote_literal(idea)};")
-                break
+        ideas = (ideas[turn % len(ideas) :] + ideas)[: min(len(ideas), 3)]  # Each table starts with another kind.
+        with suppress(AskError):  # A table that is locked, or on a server that is down, only goes without an example.
+            for idea in ideas:
+                tries += 1
+                if len(lines) <= _QUESTIONS and tries <= _TRIES and await _works(idea, briefing, trial):
+                    lines.append(f"ASK {quote_literal(idea)};")
+                    break
     return "\n".join([lines[0] + " For example:" * (len(lines) > 1), *lines[1:]])
 
 

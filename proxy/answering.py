@@ -110,6 +110,13 @@ class Answering:
         self.recall.keep(sql, plan)
         return plan
 
+    async def is_outdated(self, plan: Plan) -> bool:
+        """Whether a prepared report, or a statement that looks back, was made for another moment or another caller."""
+        if plan.has_run if plan.report else plan.after is not self.conversation.remembered:
+            return True
+        await self._transaction.keep_batch_open()
+        return plan.who is None or plan.who.report != (await identify(self._transaction, self._server)).report
+
     async def answer_anew(self, plan: Plan, scanned_as: Reading) -> Plan:
         """A plan with the same text, and the answers of this moment."""
         sql, statement = plan.text.sql, plan.statement

@@ -57,12 +57,15 @@ def read_statement_form(sql: str, tokens: list[Token], index: int, standard_stri
         return Call("report", start, rest[0].end, Question(f"ASK {word.upper()}", wants=wants))
     if word == "choose":
         if len(rest) != 2 or not re.fullmatch("[0-9]{1,9}", rest[1].text):
-            raise _syntax_error(rest[-1], "Write ASK CHOOSE 2, with a number that ASK OPTIONS has listed.")
+            hint = "Write ASK CHOOSE 2, with a number that ASK OPTIONS has listed."
+            raise _syntax_error(rest[-1], f"{hint} {_spelled('', sql, rest)}" if len(rest) > 2 else hint)
         return Call("ask", start, rest[1].end, Question(f"ASK CHOOSE {rest[1].text}"), choice=int(rest[1].text))
     keyword = word.upper() if wants != "rows" or word == "then" else ""
     rest = rest[bool(keyword) :]
     if not rest:
         raise AskError("syntax error: ASK has no question", SYNTAX_ERROR, hint=_USAGE)
+    if keyword and rest[0].key in ("then", *_REPORTS) and [token.kind for token in rest[1:]] == ["string"]:
+        raise _syntax_error(rest[0], "ASK takes one keyword at a time. ASK HELP lists them.")
     if rest[0].kind not in ("string", "parameter", "unterminated"):
         raise _syntax_error(rest[0], _spelled(keyword, sql, rest))
     question = Question(_question_text(rest[0], standard_strings), wants=wants)

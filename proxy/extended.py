@@ -38,12 +38,14 @@ async def handle_bind(batch: Batch, message: wire.Message) -> None:
     plan = batch.tracker.statement(statement)
     if plan and batch.tracker.answer_behind(plan):
         batch.require_block_for_cursor(plan.statement.command)
-        if plan.report and plan.has_run:
-            plan = await batch.answering.answer_anew(plan, batch.state.reading)
-        elif plan.source:
+        if plan.report or plan.source:
             await batch.settle()
-            if not batch.state.skipping and plan.after is not batch.answering.conversation.remembered:
-                plan = await _prepare_again(batch, statement, name, plan)
+            if not batch.state.skipping and await batch.answering.is_outdated(plan):
+                plan = await (
+                    batch.answering.answer_anew(plan, batch.state.reading)
+                    if plan.report
+                    else _prepare_again(batch, statement, name, plan)
+                )
         if await _run_at_once(batch, message, plan):
             return
         await batch.transaction.open_block()

@@ -3,6 +3,7 @@ import pytest
 from psycopg import sql
 
 from tests.support.gateway import error_of, notices_of, running_gateway
+from tests.support.wire import SYNC, bind, execute, parse
 
 PAID = "SELECT id FROM orders WHERE status = 'paid' ORDER BY id"
 EARLY = "SELECT id FROM orders WHERE status = 'paid' AND id < 5 ORDER BY id"
@@ -105,6 +106,26 @@ async def test_a_driver_that_keeps_the_columns_prepares_again(gateway, model):
     await connection.close()
 
 
+async def test_what_one_role_has_prepared_is_answered_anew_for_another(gateway, site, model):
+    login = gateway.login(superuser=True)
+    connection = await asyncpg.connect(database=login.pop("dbname"), **login)
+    await connection.fetch(f"ASK '{model.question(PAID)}'")
+    context = await connection.prepare("ASK CONTEXT 'yearly pay in salaries'")
+    then = await connection.prepare(f"ASK THEN '{model.question(latest_query)}'")
+    await connection.execute(f"SET ROLE {site.analyst}")
+    with pytest.raises(asyncpg.ObjectNotInPrerequisiteStateError):
+        await then.fetch()
+    assert "salaries" not in {row["table_name"] for row in await context.fetch()}
+    await connection.close()
+
+
+def test_a_prepared_report_is_skipped_after_an_error(client):
+    client.exchange(parse("ASK COLUMNS 'orders'", "report"), bind("report"), execute(), SYNC)
+    client.exchange(parse("SELECT 1 / (count(*) - 10) FROM ask('number of orders') a, orders", "fails"), SYNC)
+    replies = client.exchange(bind("fails"), execute(), bind("report"), execute(), SYNC)
+    assert [reply for reply in replies if reply[0] in "EDZ"] == ["E:22012", "Z:I"]
+
+
 @pytest.fixture(scope="module")
 def parcels(site):
     site.execute(f"""
@@ -159,6 +180,14 @@ def test_the_questions_that_it_suggests_work_without_a_model(analyst):
     assert sum(notice.startswith("pgask (direct)") for notice in notices) == len(suggestions)
 
 
+def test_a_locked_table_does_not_fail_the_greeting(analyst, site):
+    rows(analyst, "ASK 'hello'")
+    with site.admin() as admin, admin.transaction():
+        admin.execute("LOCK orders")
+        [(reply,)] = rows(analyst, "ASK 'hello'")
+    assert "\nASK '" in reply
+
+
 @pytest.mark.parametrize(
     ("typed", "meant"),
     [
@@ -168,6 +197,7 @@ def test_the_questions_that_it_suggests_work_without_a_model(analyst):
         ("ASK ‘how many orders’", "ASK 'how many orders';"),
         ("ASK sql orders by day?", "ASK SQL 'orders by day?';"),
         ("ASK THEN only in Oslo", "ASK THEN 'only in Oslo';"),
+        ("ASK choose a winner", "ASK 'choose a winner';"),
         ("ASK help me count", "ASK 'help me count';"),
     ],
 )
@@ -175,6 +205,10 @@ def test_an_unquoted_question_gets_its_right_spelling(analyst, typed, meant):
     error = error_of(analyst, typed)
     assert error.sqlstate == "42601"
     assert error.message_hint.endswith(f": {meant}")
+
+
+def test_two_keywords_are_not_taken_for_a_question(analyst):
+    assert error_of(analyst, "ASK SQL THEN 'more'").message_hint.startswith("ASK takes one keyword")
 
 
 @pytest.mark.parametrize("choice", ["", "one", "1 2", "1.5", "-1", "9" * 40])
@@ -189,6 +223,7 @@ def test_a_shared_role_may_not_refer_to_the_last_answer(site, model):
             for statement in ("ASK THEN 'more'", "ASK CHOOSE 1", "ASK TRACE"):
                 assert error_of(connection, statement).sqlstate == "42501"
         with gateway.connect(superuser=True) as connection:
+            connection.prepare_threshold = 0
             assert rows(connection, "ASK TRACE") == []
             connection.execute(sql.SQL("SET ROLE {}").format(sql.Identifier(site.analyst)))
             assert error_of(connection, "ASK TRACE").sqlstate == "42501"
