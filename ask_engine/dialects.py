@@ -1,8 +1,9 @@
 """An answer's SQL in another engine's dialect, for ASK SQL. It is shown, never run."""
 
 import sqlglot
-from sqlglot.dialects.dialect import Dialects
-from sqlglot.errors import ErrorLevel, SqlglotError
+from sqlglot import exp
+from sqlglot.dialects.dialect import Dialect, Dialects
+from sqlglot.errors import ErrorLevel, SqlglotError, UnsupportedError
 
 from ask_engine.errors import FEATURE_NOT_SUPPORTED, INVALID_PARAMETER, AskError
 from ask_engine.lexer import Edit, apply_edits, tokenize
@@ -33,7 +34,10 @@ def render(sql: str, name: str) -> str:
         if (token.key, dot.key) == ("pg_catalog", ".") and not following.key.startswith("pg_")
     ]
     try:
-        return sqlglot.transpile(apply_edits(sql, built_in), "postgres", dialect, unsupported_level=ErrorLevel.RAISE)[0]
+        tree = sqlglot.parse_one(apply_edits(sql, built_in), dialect="postgres")
+        if Dialect.get_or_raise(dialect).generator_class.LIMIT_FETCH == "LIMIT":
+            _rank_ties(tree)
+        return tree.sql(dialect, unsupported_level=ErrorLevel.RAISE)
     except (SqlglotError, RecursionError) as error:
         raise AskError(
             f'cannot write the query in dialect "{dialect}"',
@@ -41,3 +45,27 @@ def render(sql: str, name: str) -> str:
             detail=f"{str(error).splitlines()[0].rstrip('.')}. The query is: {sql}",
             hint="RESET ask.dialect to get it as PostgreSQL runs it.",
         ) from None
+
+
+def _rank_ties(tree: exp.Expr) -> None:
+    """sqlglot would turn WITH TIES into a LIMIT, which loses them."""
+    for fetch in list(tree.find_all(exp.Fetch)):
+        select, options = fetch.parent, fetch.args.get("limit_options")
+        if not options or not options.args.get("with_ties"):
+            continue
+        if not isinstance(select, exp.Select) or select.args.get("distinct") or select.args.get("offset"):
+            raise UnsupportedError("It has no WITH TIES")
+        order, count = select.args["order"].copy(), fetch.pop().args.get("count") or exp.Literal.number(1)
+        for key in order.expressions:
+            key.set("this", _meaning(select, key.this))
+        select.set("qualify", exp.Qualify(this=exp.Window(this=exp.Rank(), order=order, over="OVER") <= count))
+
+
+def _meaning(select: exp.Select, key: exp.Expr) -> exp.Expr:
+    """What a position or an output's name stands for."""
+    for position, item in enumerate(select.expressions, start=1):
+        by_name = isinstance(key, exp.Column) and not key.table and key.name.lower() == item.output_name.lower()
+        if by_name or (key.is_int and key.name == str(position)):
+            meant: exp.Expr = item.unalias().copy()
+            return meant
+    return key
