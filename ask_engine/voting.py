@@ -60,7 +60,7 @@ async def sample(
 
 
 async def elect(candidates: Sequence[Candidate], job: Job) -> Candidate:
-    """The majority by result. Ties go to the less doubted, then to the earlier."""
+    """The majority by result. Ties go to the less doubted, then to the commoner text, then to the earlier."""
     fit = [candidate for candidate in candidates if candidate.is_fit] or candidates
     texts = dict.fromkeys(candidate.passed.sql for candidate in fit)
     if len(candidates) == 1:
@@ -71,7 +71,8 @@ async def elect(candidates: Sequence[Candidate], job: Job) -> Candidate:
         # Wrong drafts agree on finding nothing far more often than on any rows.
         voters = [candidate for candidate in fit if not candidate.passed.empty or not candidate.doubts] or fit
         votes = Counter(results[candidate.passed.sql] for candidate in voters)
-        winner = min(voters, key=lambda candidate: (-votes[results[candidate.passed.sql]], candidate.flaws))
+        copies = Counter(candidate.passed.sql for candidate in voters)  # A digest does not see the order of rows.
+        winner = min(voters, key=lambda each: (-votes[results[each.passed.sql]], each.flaws, -copies[each.passed.sql]))
         step.detail = f"{votes[results[winner.passed.sql]]} of {len(candidates)} agree on: {winner.passed.sql}"
     counts = sorted(votes.values())
     return winner._replace(contested=compares and len(counts) > 1 and counts[-1] - counts[-2] <= 1)

@@ -1,6 +1,7 @@
 """Ways through the key graph, and what the keys imply for the rows of a SELECT."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import pairwise
 
 from sqlglot import exp
 
@@ -10,6 +11,7 @@ from ask_engine.guard.draft import name_of
 from ask_engine.guard.scopes import Source
 from ask_engine.keys import MAX_HOPS, Join
 from schema_sync.catalog import TableName
+from schema_sync.words import split_words
 
 Route = tuple[Join, ...]
 Cell = tuple[str, str]  # A source's name and one of its columns.
@@ -45,7 +47,18 @@ def preferred(query: Query, routes: list[Route]) -> Route | None:
     )
     for test in tests:
         routes = list(filter(test, routes)) or routes
-    return routes[0] if len(routes) == 1 else None
+    return routes[0] if len(routes) == 1 and not _bypasses(query, routes[0]) else None
+
+
+def _bypasses(query: Query, route: Route) -> bool:
+    """Whether it links two tables through reviews, say, while the question speaks of orders."""
+    words, passed = query.evidence.request, {join.right for join in route} | {table.name for table in query.used}
+    return any(
+        not join.refers and join.right not in passed and words.names(join.right.name)
+        for down, up in pairwise(route)
+        if up.refers and not down.refers and not words.names(down.right.name)
+        for join in (*query.joins(down.left), *query.joins(up.right))
+    )
 
 
 def on(query: Query, join: Join, left: str, right: str) -> str:
@@ -84,10 +97,19 @@ def is_mismatch(query: Query, ours: Ref, theirs: Ref) -> bool:
         or any(ref.column.name in join.left_columns and not join.inferred for join in query.joins(ref.table.name))
         for ref in (ours, theirs)
     ]
+    if ours.column.category == theirs.column.category and any(_may_refer(query, ref) for ref in (ours, theirs)):
+        return False
     routes = shortest(query, [ours.table.name], theirs.table.name.__eq__)
     declared = any(not any(join.inferred for join in route) for route in routes)
     alike = ours.column.name == theirs.column.name != "id"
     return declared and any(keyed) and not alike and (all(keyed) or len(routes[0]) == 1)
+
+
+def _may_refer(query: Query, ref: Ref) -> bool:
+    """Whether it is named like a key that nobody declared, as approver_id and created_by are."""
+    name, words = ref.column.name, split_words(ref.column.name)
+    known = ref.table.primary_key == (name,) or any(name in join.left_columns for join in query.joins(ref.table.name))
+    return not known and len(words) > 1 and words[-1] in ("id", "by", "to", "code", "key", "ref")
 
 
 def cell(query: Query, node: exp.Expr) -> Cell | None:

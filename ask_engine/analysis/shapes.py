@@ -38,7 +38,7 @@ def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
 
 def conditions(select: exp.Select) -> list[exp.Expr]:
     """The conjuncts of its joins and its WHERE."""
-    clauses = [*(join.args.get("on") for join in select.args.get("joins") or ()), select.args.get("where")]
+    clauses = [*(join.args.get("on") for join in own(select, exp.Join)), select.args.get("where")]
     return [condition.unnest() for clause in clauses for condition in conjuncts(clause)]
 
 
@@ -46,7 +46,7 @@ def compared(tree: exp.Expr) -> Iterator[tuple[exp.Expr, exp.Expr, list[exp.Expr
     """Each comparison, with the side that is tested and what it is tested against."""
     for node in tree.find_all(*COMPARISONS, bfs=False):
         others: list[exp.Expr] = [other for other in node.iter_expressions() if other is not node.this]
-        if isinstance(node.this, exp.Literal) and len(others) == 1:
+        if isinstance(node.this, exp.Literal) and len(others) == 1 and not isinstance(node, exp.Like | exp.ILike):
             yield node, others[0], [node.this]
         elif others:
             yield node, node.this, others

@@ -2,6 +2,7 @@
 
 import re
 
+from schema_sync.catalog import Table
 from schema_sync.words import split_words, value_key
 
 _NUMBER_WORDS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
@@ -9,6 +10,8 @@ _NUMBER_WORDS = """zero one two three four five six seven eight nine ten eleven 
 _SMALL_WORDS = """a about all an and any are as at be by did do does each for from had has have how in is it its
     many me much no not of on or per show than that the their there they this to was were what when where which who
     whose with"""
+_END_WORDS = """from to origin source destination dest target sender receiver recipient departure arrival start end
+    pickup dropoff home away winner loser buyer seller billing shipping old new"""
 NUMBERS = {word: number for number, word in enumerate(_NUMBER_WORDS.split())}
 SMALL = frozenset(_SMALL_WORDS.split())
 _RUN = 4  # The most words that a name without separators is taken to hold.
@@ -26,6 +29,12 @@ def squeezed(name: str) -> str:
 
 def stems(text: str) -> list[str]:
     return [stem(word) for word in split_words(value_key(text) if not text.isascii() else text)]
+
+
+def is_one_end(table: Table, column: str) -> bool:
+    """As origin is beside destination. That only one of them holds a value does not say which is meant."""
+    ends = {c.name: c.category for c in table.columns if set(split_words(c.name)).intersection(_END_WORDS.split())}
+    return column in ends and list(ends.values()).count(ends[column]) > 1
 
 
 class Wording:

@@ -7,19 +7,23 @@ from itertools import product
 from sqlglot import exp
 
 from ask_engine.analysis.evidence import forms
-from ask_engine.analysis.query import Query
-from ask_engine.analysis.routes import Cell, cell
+from ask_engine.analysis.query import Query, Ref
+from ask_engine.analysis.routes import Cell, cell, referents
 from ask_engine.analysis.shapes import compared, conditions, conjuncts, strings
-from ask_engine.analysis.wording import NUMBERS, SMALL, Wording
+from ask_engine.analysis.wording import NUMBERS, SMALL, Wording, squeezed
 from ask_engine.checks.doubt import Doubt
 from ask_engine.lexer import apply_edits, quote_literal
-from ask_engine.mending.literals import finds_none, stored_spelling, value_elsewhere
+from ask_engine.mending.literals import finds_none, is_alike, stored_spelling, value_elsewhere
 from schema_sync.words import value_key
 
 _NUMBER = re.compile(r"(?<![A-Za-z0-9_$#.])\$?(\d{1,3}(?:,\d{3})+(?!\d)|\d{1,18})(\.\d{1,9})?(?![\d])")
 _MATCHES = (exp.EQ, exp.NEQ, exp.In, exp.Like, exp.ILike)
 _SCALES = [Decimal(10) ** power for power in (0, 2, 3, 4, 6, 8, 9)]  # Percent, thousands, 万, millions, 亿, billions.
-_UNITS = r"%|percent|second|minute|hour|day|week|month|quarter|year|decade|st\b|nd\b|rd\b|th\b|[ap]\.?m|[:/]"
+_SPELLED = (
+    r"(?:hundred|thousand|million|billion|dozen)s?|half|thrice|century|\d+0 ?s"
+    "|(?:twen|thir|for|fif|six|seven|eigh|nine)t(?:y|ies)"
+)
+_UNITS = r"%|s\b|percent|second|minute|hour|day|week|month|quarter|year|decade|st\b|nd\b|rd\b|th\b|[ap]\.?m|[:/]"
 
 
 def _numbers(text: str) -> set[Decimal]:
@@ -56,8 +60,10 @@ def _is_invented(query: Query, condition: exp.Expr) -> bool:
     given = _numbers(f"{words.text} {ref.column.comment if ref else ''}")
     given |= {Decimal(NUMBERS[word]) for word in words.words if word in NUMBERS}
     written = {number for other in others for number in _numbers(other.name)}
-    if words.says("hundreds?|thousands?|millions?|billions?|dozens?|half") or not written:
+    if words.says(_SPELLED) or not written:
         return False
+    if written == {0} or (written == {1} and ref and squeezed(ref.column.name)[-2:] != "id"):
+        return False  # A word can stand for a sign or a flag: "late", "sold out".
     if ref and ref.column.category == "D":
         timed = words.says(r"\d{4}|years?|months?|weeks?|days?|today|recent\w*|since|last|century|decade")
         return not timed and not words.touches(ref.column.name)
@@ -72,6 +78,8 @@ async def contradiction(query: Query) -> Doubt | None:
         for test in conditions(select):
             if not isinstance(test, exp.EQ) or not test.right.is_string or query.category(test.left) not in ("S", "E"):
                 continue
+            if (join := test.find_ancestor(exp.Join, exp.Select)) and join.args.get("side"):
+                continue  # An outer join keeps the rows that fail its condition.
             if value_key(seen.setdefault(cell(query, test.left), test.right).name) != value_key(test.right.name):
                 reason = f"No row can have two values of {test.left.name} at once."
                 return Doubt(reason, "Use IN for either, or INTERSECT for both.", sure=True)
@@ -92,7 +100,9 @@ async def unknown_string(query: Query) -> Doubt | None:
         given = evidence.request.holds(value) or Wording(f"{ref.column.comment} {ref.table.comment}").holds(value)
         if given and (home is None or (home[:2] != (table, name) and evidence.request.spells(name))):
             continue
-        if not await finds_none(query, node, ref, literals) or not await evidence.finds_in(table):
+        if not await _is_unknown(query, node, ref, literals) or not await evidence.finds_in(table):
+            continue
+        if given and home and home[:2] != (table, name) and await is_alike(query, ref, *home[:2]):
             continue
         reason = f"No row of {table.name} has {quote_literal(value[:80])} in {name}"
         if home is None:
@@ -101,6 +111,14 @@ async def unknown_string(query: Query) -> Doubt | None:
         advice = f"{query.quote(home.table.name, home.column)} has {quote_literal(home.value[:80])}"
         return Doubt(f"{reason}, but {advice}.", instead=apply_edits(query.sql, edits) if edits else "")
     return None
+
+
+async def _is_unknown(query: Query, test: exp.Expr, ref: Ref, literals: list[exp.Expr]) -> bool:
+    """A key that no row refers to yet is still a real one."""
+    if not await finds_none(query, test, ref, literals):
+        return False
+    keys = sorted(referents(query, ref) - {(ref.table.name, ref.column.name)})
+    return not any([await query.evidence.holds(*key, literals[0].name) for key in keys])
 
 
 async def ignored_value(query: Query) -> Doubt | None:
@@ -124,7 +142,7 @@ async def _has_stand_in(query: Query) -> bool:
     for node, tested, others in compared(query.tree):
         ref = query.ref(tested)
         foreign = [literal for literal in strings(others) if not query.evidence.question.holds(literal.name)]
-        if foreign and not (ref and await finds_none(query, node, ref, foreign)):
+        if foreign and not (ref and await _is_unknown(query, node, ref, foreign)):
             return True
     return False
 
@@ -136,7 +154,9 @@ async def ignored_number(query: Query) -> Doubt | None:
         placeholder = match[0].startswith("$") and number <= query.policy.arguments
         # A span of time can be written in other units, and a day of the month as a range.
         converted = re.match(rf"[\s-]*(?:{_UNITS})", question[match.end() :], re.IGNORECASE) and len(used) > 0
-        inside = re.search(r"[\w][-/:]$", question[: match.start()]) or (len(match[1]) > 3 and match[1] in query.sql)
+        inside = re.search(r"\w[-/:]$|\s['’]$", question[: match.start()]) or (
+            len(match[1]) > 3 and match[1] in query.sql
+        )
         if number > 1 and not (placeholder or converted or inside or _is_among(number, used)):
             return Doubt(f"The query ignores the number {match[0]} of the question.")
     return None

@@ -47,18 +47,25 @@ async def wrong_key(query: Query) -> Doubt | None:
     return None
 
 
+def _sources_of(query: Query, node: exp.Expr) -> set[str]:
+    """A function in FROM gives its one column its own name."""
+    names = (
+        [owner.name for owner in query.owners(c)] or [(c.table or c.name).lower()] for c in node.find_all(exp.Column)
+    )
+    return set().union(*names)
+
+
 async def cross_join(query: Query) -> Doubt | None:
-    for select in query.selects:
+    for select in () if query.evidence.request.says("(?:every|all|possible) (?:pair|combination)s?") else query.selects:
         sources, joins = query.scopes.of(select), select.args.get("joins") or ()
         if any(join.kind == "CROSS" for join in joins) or any(source.merged != () for source in sources):
             continue
         calls = aggregates(select)
         if calls and all(isinstance(call, exp.Min | exp.Max) or isinstance(call.this, exp.Distinct) for call in calls):
             continue  # These do not mind repeated rows.
-        links = [
-            {owner.name for column in condition.find_all(exp.Column) for owner in query.owners(column)}
-            for condition in conditions(select)
-        ]
+        links = [_sources_of(query, condition) for condition in conditions(select)]
+        # The rows of unnest(tags) belong to those that it reads.
+        links += [_sources_of(query, join.this) | {join.this.alias.lower()} - {""} for join in joins]
         single = determined(query, select, ())
         many = [source for source in query.stored(select) if not cells(source) <= single]
         linked = {source.name for source in many[:1]}

@@ -3,7 +3,7 @@
 from sqlglot import exp
 
 from ask_engine.analysis.query import Query
-from ask_engine.analysis.shapes import aggregates
+from ask_engine.analysis.shapes import aggregates, own
 from ask_engine.analysis.wording import Wording, squeezed
 from ask_engine.checks.doubt import Doubt
 from ask_engine.lexer import apply_edits
@@ -71,8 +71,9 @@ def _is_whole(query: Query, node: exp.Expr | None, depth: int = 0) -> bool:
 
 async def integer_division(query: Query) -> Doubt | None:
     """Dividing by a constant may be meant to cut, as for decades. Dividing by a column or a count hardly is."""
-    for node in query.tree.find_all(exp.Div):
-        if not node.right.unnest().is_number and _is_whole(query, node):
+    meant = query.evidence.request.says(r"(?:many|number of) (?:full|whole|complete)|round\w* down")
+    for node in () if meant else query.tree.find_all(exp.Div):
+        if not isinstance(node.parent, exp.Floor) and not node.right.unnest().is_number and _is_whole(query, node):
             instead = apply_edits(query.sql, [query.put(node.left, f"CAST({query.text(node.left)} AS numeric)")])
             return Doubt(
                 f"{node.sql('postgres')[:80]} divides whole numbers, which drops the fraction.", instead=instead
@@ -97,7 +98,7 @@ async def missing_aggregate(query: Query) -> Doubt | None:
         whole = query.evidence.question.says(f"^{words}")  # Or else the count is one output among others.
         instead = f"SELECT COUNT(*) FROM ({query.sql}) AS counted" if whole else ""
         return Doubt(f'The question asks "{words}", and the query counts nothing.', "Use COUNT.", instead)
-    if _asks(query, "average|mean") and not _has(query, exp.Avg, exp.Div):
+    if _asks(query, "average|mean(?! for| in| by|$)") and not _has(query, exp.Avg, exp.Div):
         return Doubt(
             "The question asks for an average, and the query computes none.", "Use AVG.", _with_call(query, "AVG")
         )
@@ -114,6 +115,8 @@ async def missing_extreme(query: Query) -> Doubt | None:
     question, select = query.evidence.question, query.tree
     if not (word := _asks(query, _EXTREME)) or _has(query, exp.Min, exp.Max, exp.Limit, exp.Fetch, exp.Window, exp.All):
         return None
+    if _has(query, exp.WithinGroup) or any(each.args.get("on") for each in query.tree.find_all(exp.Distinct)):
+        return None
     if Wording(query.job.options.hint).says(word) and not _has(query, exp.Order):
         return None  # The hint says what it means here.
     if not _has(query, exp.Order):
@@ -122,7 +125,7 @@ async def missing_extreme(query: Query) -> Doubt | None:
         instead = _with_call(query, word[:3].upper()) if word.endswith("imum") else ""
         return None if _has(query, exp.Exists) else Doubt(reason, advice, instead)
     ranges = rf"(?:from|to) (?:the )?(?:{_EXTREME})|(?:{_EXTREME}) to"
-    several = question.says(rf"{_ORDERED}|rank\w*|top|each|all|first|{ranges}")
+    several = question.says(rf"{_ORDERED}|rank\w*|top|each|every|per|all|first|{ranges}")
     plural = question.says(r"(?:what|who) are|which (?:[a-z]+ ){0,2}?[a-z]+s (?:have|are|were|had)|have the")
     if isinstance(select, exp.Select) and not several and not plural:
         instead = apply_edits(query.sql, [query.rewrite(select, "limit", "LIMIT 1")])
@@ -177,7 +180,7 @@ async def wrong_direction(query: Query) -> Doubt | None:
     if len(tests) != 1 or bool(above) == bool(below) or question.says("not?|n t|never|without|except|ago|old|age[ds]"):
         return None
     test = tests[0]
-    if query.category(test.left) != "N" or query.ref(test.right) or _has(query, exp.Not, exp.Except, exp.Case):
+    if query.category(test.left) != "N" or own(test.right, exp.Column) or _has(query, exp.Not, exp.Except, exp.Case):
         return None
     if isinstance(test, exp.GT | exp.GTE) == bool(above):
         return None

@@ -78,7 +78,8 @@ async def run_mended(sql: str, evidence: Evidence) -> Mended:
     failed, seen, guesses = isinstance(first.outcome, Failure), {sql}, 0
     for _ in range(_MAX_MENDS if evidence.job.settings.mend == "on" else 0):
         state = last.outcome.sqlstate if isinstance(last.outcome, Failure) else EMPTY if last.hollow else ""
-        found = await _mend(Query(last.sql, evidence, bold=failed), state) if state else None
+        bold = failed and (state != EMPTY or guesses > 0)  # A draft that was only respelled may well be right.
+        found = await _mend(Query(last.sql, evidence, bold=bold), state) if state else None
         if found is None or found[1] in seen or (guesses := guesses + found[0].guesses) > _MAX_GUESSES:
             break
         rule, sql, changes = found

@@ -17,11 +17,12 @@ from ask_engine.guard.draft import name_of
 from ask_engine.guard.scopes import Source
 from ask_engine.lexer import Edit
 from ask_engine.mending.joining import reach
-from ask_engine.mending.names import is_slip, nearby, only, rename
+from ask_engine.mending.names import is_slip, nearby, only, rename, stays_home
 from schema_sync.catalog import TableName
 
 # Words that make a column something else than the bare name means: `max_price` is no price.
 _QUALIFYING = frozenset({"min", "max", "avg", "num", "count", "id", "is", "has", "no", "not", "non", "prev", "old"})
+_UNITS = frozenset(stems("cents thousands millions grams kg lbs cm mm km miles ms seconds minutes hours days bytes"))
 
 
 async def short_name(query: Query) -> list[Edit]:
@@ -53,9 +54,15 @@ def _shared_prefix(columns: tuple[str, ...]) -> str:
 async def near_name(query: Query) -> list[Edit]:
     """A slip, or a name that lacks a word: `range` for `range_miles`. A word too many may be a condition."""
 
+    measured = {side.name.lower() for _, side, others in compared(query.tree) if others[0].is_number}
+
     def lacks_word(written: str, source: Source, name: str) -> bool:
         extra = Counter(stems(name)) - Counter(stems(written))
-        return set(stems(written)) < set(stems(name)) and extra.total() == 1 and _QUALIFYING.isdisjoint(extra)
+        if not (set(stems(written)) < set(stems(name)) and extra.total() == 1 and _QUALIFYING.isdisjoint(extra)):
+            return False
+        dates = [each for each in source.columns if (ref := query.offered(source, each)) and ref.column.category == "D"]
+        decisive = (name in dates and len(dates) > 1) or (written in measured and not _UNITS.isdisjoint(extra))
+        return not decisive or query.evidence.request.touches(*extra)  # Which date, or a number in which unit?
 
     return rename(query, lambda written, _, name: is_slip(written, name)) or rename(query, lacks_word)
 
@@ -107,6 +114,8 @@ async def unjoined_table(query: Query) -> list[Edit]:
         route = preferred(query, shortest(query, starts, goals.__contains__))
         has_own = any(_is_short(name, source, each) for source in nearby(query, column) for each in source.columns)
         if route and has_own and not query.evidence.question.ascribes(name, route[-1].right.name):
+            return []
+        if route and not unknown and stays_home(query, column, route[-1].right):
             return []
         if route and len(route) > 1 and (await near_name(query) or not _is_borne_out(query, column, route)):
             return []

@@ -10,6 +10,7 @@ from ask_engine.lexer import Edit, Token, closing, quote_name
 _UNIT = r"(?i:(year|quarter|month|week|day|hour|minute|second)s?)"
 _PARTS = {part: part.upper() for part in ("year", "quarter", "month", "week", "day", "hour", "minute", "second")}
 _PARTS |= {"dayofmonth": "DAY", "dayofyear": "DOY"}
+_SET_OPERATIONS = ("union", "intersect", "except")
 _FORMATS = {"%Y": "YYYY", "%m": "MM", "%d": "DD", "%H": "HH24", "%i": "MI", "%S": "SS"}
 
 # By name and number of arguments. A function whose meaning differs between dialects is left to the model.
@@ -63,10 +64,12 @@ def _syntax(query: Query) -> Iterator[list[Edit]]:
         if token.key == "=" and first.key == "=" and first.start == token.end:
             yield [Edit(first.start, first.end, "")]
         if token.key == "top" and before in ("select", "distinct") and first.kind == "number":
+            if any(earlier.key in _SET_OPERATIONS for earlier in tokens[:index][-4:]):
+                return  # A LIMIT would be that of both sides.
             depth, end = 0, first.end
             for later in tokens[index:]:
                 depth += DEPTH.get(later.key, 0)
-                if depth == 0 and later.key in ("union", "intersect", "except", "percent", "ties"):
+                if depth == 0 and later.key in (*_SET_OPERATIONS, "percent", "ties"):
                     return
                 if depth < 0 or later.key == ";":
                     break

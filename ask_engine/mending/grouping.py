@@ -9,12 +9,19 @@ from ask_engine.analysis.wording import squeezed, stems
 from ask_engine.lexer import Edit
 
 _COUNTING = frozenset({"count", "num", "number", "of"})
+_OF_THEIR_GROUP = "(?:than|above|below|of|for|in|within) (?:the )?(?:their|its|his|her|same|each|that)"
 
 
 def _plain_items(select: exp.Select) -> list[exp.Expr]:
     """The outputs that have a value for each row."""
     items = [item.unalias() for item in select.expressions]
     return [item for item in items if own(item, exp.Column) and not aggregates(item) and not own(item, exp.Window)]
+
+
+def _folds_itself(query: Query, keys: list[exp.Expr], calls: list[exp.AggFunc]) -> bool:
+    """Grouped by salary, avg(salary) is only the salary again."""
+    folded = {cell(query, call.this) for call in calls if not isinstance(call, exp.Count)} - {None}
+    return any(cell(query, key) in folded for key in keys)
 
 
 async def imagined_count(query: Query) -> list[Edit]:
@@ -41,6 +48,8 @@ async def aggregate_in_where(query: Query) -> list[Edit]:
             continue
         if any(call.this.find(exp.AggFunc) for part in moved for call in part.find_all(exp.AggFunc) if call.this):
             continue
+        if not grouped_by(select) and _folds_itself(query, keys, aggregates(select)):
+            continue
         kept = [query.text(part) for part in parts if not aggregates(part)]
         having = [query.text(part) for part in (*conjuncts(select.args.get("having")), *moved)]
         if len(having) > 1:
@@ -52,10 +61,10 @@ async def aggregate_in_where(query: Query) -> list[Edit]:
 
 
 async def aggregate_of_table(query: Query) -> list[Edit]:
-    """`WHERE age > avg(age)`. Beside other conditions it is not clear which rows the average is of."""
-    for select in query.selects:
+    """`WHERE age > avg(age)`. Beside joins or other conditions it is not clear which rows the average is of."""
+    for select in () if query.evidence.question.says(_OF_THEIR_GROUP) else query.selects:
         parts = conjuncts(select.args.get("where"))
-        if len(parts) != 1 or len(calls := aggregates(parts[0])) != 1 or select.args.get("group"):
+        if len(parts) != 1 or len(calls := aggregates(parts[0])) != 1 or any(map(select.args.get, ("group", "joins"))):
             continue
         if any(not column.find_ancestor(exp.AggFunc) for column in own(parts[0], exp.Column)):
             return [query.put(calls[0], f"(SELECT {query.text(calls[0])} {query.written(select, 'from')})")]
@@ -76,7 +85,7 @@ async def nested_aggregate(query: Query) -> list[Edit]:
 async def row_of_extreme(query: Query) -> list[Edit]:
     """`SELECT name, max(age)` means the oldest one's name in SQLite, unless the question asks for groups."""
     words = query.evidence.question
-    if not words.is_english or words.says("each|every|per|by|different|all"):
+    if not words.is_english or words.says(r"each|every|per|by|different|all|wise|respective\w*"):
         return []
     for select in query.selects:
         calls = aggregates(select)
@@ -92,6 +101,7 @@ async def row_of_extreme(query: Query) -> list[Edit]:
 
 
 async def incomplete_group(query: Query) -> list[Edit]:
+    words = query.evidence.request
     for select in query.selects:
         keys, calls = grouped_by(select), aggregates(select)
         if not (keys or calls) or any(item.is_star for item in select.expressions):
@@ -105,6 +115,11 @@ async def incomplete_group(query: Query) -> list[Edit]:
         if splits and any(isinstance(call, exp.Min | exp.Max) for call in calls) and (keys or len(loose) > 1):
             continue
         if (splits and not calls) or any(clause_of(call) in ("where", "group") for call in calls):
+            continue
+        unasked = [c for c in loose if isinstance(c, exp.Column) and not words.touches(c.name)]
+        unasked = [column for column in unasked if not column.name.lower().endswith(("name", "title"))]
+        finer = keys and words.is_english and any(cell(query, column) not in fixed for column in unasked)
+        if finer or (splits and _folds_itself(query, loose, calls)):
             continue
         order = own(select.args.get("order") or exp.Null(), exp.Column)
         loose += [c for c in order if cell(query, c) in fixed - grouped and not c.find_ancestor(exp.AggFunc)]

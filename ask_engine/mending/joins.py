@@ -5,6 +5,7 @@ from sqlglot import exp
 from ask_engine.analysis.query import Query
 from ask_engine.analysis.routes import Route, is_mismatch, key_between, on, preferred, shortest
 from ask_engine.analysis.shapes import own, paired
+from ask_engine.analysis.wording import Wording
 from ask_engine.guard.draft import name_of
 from ask_engine.guard.scopes import Source
 from ask_engine.keys import Join
@@ -12,6 +13,9 @@ from ask_engine.lexer import Edit
 from ask_engine.mending.joining import is_free, joined, qualify_shared
 from ask_engine.mending.names import only
 from schema_sync.catalog import TableName
+from schema_sync.words import split_words
+
+_KEY_WORDS = ("code", "key", "num", "number", "ref", "name", "uid", "uuid")
 
 
 async def join_key(query: Query) -> list[Edit]:
@@ -30,7 +34,8 @@ async def join_key(query: Query) -> list[Edit]:
         routes = shortest(query, [earlier.table], later.table.__eq__)
         written = {name_of(left.this), name_of(right.this)}
         routes = [r for r in routes if written & {*r[0].left_columns, *r[-1].right_columns}] or routes
-        if not (route := preferred(query, routes)):
+        route = preferred(query, routes)
+        if not route or _has_role(query, left, right, route) or _has_role(query, right, left, route):
             continue
         before = sources[: sources.index(later)] if later in sources else []
         for position in range(len(route) - 1, 0, -1):  # Start from a bridge that is joined already.
@@ -54,6 +59,17 @@ async def join_key(query: Query) -> list[Edit]:
                 ),
             ]
     return []
+
+
+def _has_role(query: Query, column: exp.Column, partner: exp.Column, route: Route) -> bool:
+    """Whether a missing column means another link than the route, as manager_id does beside department_id."""
+    keys = [(j.left, key) for j in route for key in j.left_columns]
+    keys += [(j.right, key) for j in route for key in j.right_columns]
+    known = Wording(" ".join([*(table.name for table in query.job.shown), *(key for _, key in keys)]))
+    words = [word for word in split_words(column.name) if len(word) > 2 and word not in _KEY_WORDS]
+    if len(route) == len(words) == 1 and (ref := query.ref(partner)) and (ref.table.name, ref.column.name) in keys:
+        return False  # Another word for the key's other end.
+    return column in query.missing and not all(known.touches(word.removesuffix("id")) for word in words)
 
 
 def _through_later(query: Query, node: exp.Expr, route: Route, left: Source, right: Source) -> list[Edit]:
@@ -120,6 +136,7 @@ async def subquery_key(query: Query) -> list[Edit]:
                 for join in query.joins(ref.table.name)
                 for source in query.stored(absent.parent_select)
                 if join.left_columns == (ref.column.name,) and join.right == source.table
+                if not _has_role(query, absent, present, (join,))
             ]
             if partner := only(partners):
                 return [query.put(absent, partner)]

@@ -8,12 +8,15 @@ from ask_engine.analysis.evidence import forms
 from ask_engine.analysis.query import Query, Ref
 from ask_engine.analysis.routes import preferred, shortest
 from ask_engine.analysis.shapes import compared, is_negated, strings
-from ask_engine.analysis.wording import stems
+from ask_engine.analysis.wording import is_one_end, stems
 from ask_engine.lexer import Edit, quote_literal
 from ask_engine.mending.joining import reach
 from ask_engine.mending.names import only
+from schema_sync.catalog import TableName
 from schema_sync.contents import StoredValue
 from schema_sync.words import value_key
+
+_CASE = r"(?:upper|lower) ?cased?|case sensitive\w*|capitali[sz]ed|capitals? (?:letters?|[b-z])|a capital a|all caps"
 
 
 async def _is_absent(query: Query, ref: Ref, value: str) -> bool:
@@ -55,7 +58,7 @@ def _signs(text: str) -> list[str]:
 async def stored_spelling(query: Query) -> list[Edit]:
     """All at once: rows for one string would end the mending, and leave out those for the next."""
     edits = []
-    for node, tested, others in compared(query.tree):
+    for node, tested, others in () if query.evidence.request.says(_CASE) else compared(query.tree):
         ref, literals = query.ref(tested), strings(others)
         if ref is None or not literals or ref.column.category not in "SE" or (is_negated(node) and not query.bold):
             continue
@@ -87,6 +90,18 @@ async def _respell(query: Query, tested: exp.Expr, ref: Ref, literals: list[exp.
         lowered = [query.put(old, f"lower({quote_literal(new)})") for old, new in pairs]
         return [query.put(tested, f"lower({query.text(tested)})"), *lowered]
     return [query.put(old, quote_literal(new)) for old, new in pairs if new != old.name]
+
+
+async def is_alike(query: Query, ref: Ref | None, table: TableName, column: str) -> bool:
+    """Whether the two columns hold things of one kind, so that a value in the one says nothing about the other."""
+    if is_one_end(query.tables[table], column):
+        return ref is None or is_one_end(ref.table, ref.column.name)
+    if ref is None or ref.column.category != "S":
+        return False
+    if ref.column.name == column and stems(column)[-1:] not in (["nam"], ["titl"]):
+        return True
+    shared = f"{query.quote(ref.column.name)} IN (SELECT {query.quote(column)} FROM {query.quote(*table)})"
+    return bool(await query.evidence.finds_in(ref.table.name, shared))
 
 
 async def value_elsewhere(query: Query) -> list[Edit]:
@@ -121,7 +136,7 @@ async def value_elsewhere(query: Query) -> list[Edit]:
             continue
         sources = query.stored(tested.parent_select)
         near = {place for place in places if any(source.table == place[0] for source in sources)}
-        if not (place := only(near or places)):
+        if not (place := only(near or places)) or (not referred and await is_alike(query, ref, *place)):
             continue
         table, name = place
         values = [only(value.value for value in values if value[:2] == place) for values in meant]

@@ -34,5 +34,6 @@ async def whole_day(query: Query) -> list[Edit]:
         query.put(tested, f"CAST({query.text(tested)} AS date)")
         for node, tested, others in compared(query.tree)
         if isinstance(node, exp.EQ) and (ref := query.ref(tested)) and ref.column.type.startswith("timestamp")
+        if not query.evidence.request.says("midnight|00 00")
         if isinstance(others[0], exp.CurrentDate) or re.fullmatch(r"'\d{4}-\d\d-\d\d'", others[0].sql())
     ]

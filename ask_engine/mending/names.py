@@ -6,11 +6,12 @@ from typing import TypeVar
 from sqlglot import exp
 
 from ask_engine.analysis.query import Query
-from ask_engine.analysis.shapes import clause_of, compared
-from ask_engine.analysis.wording import squeezed
+from ask_engine.analysis.shapes import clause_of, compared, strings
+from ask_engine.analysis.wording import squeezed, stems
 from ask_engine.guard.draft import name_of
 from ask_engine.guard.scopes import Source, cte_named, relation_name
 from ask_engine.lexer import Edit, quote_literal
+from schema_sync.catalog import TableName
 from schema_sync.words import split_words
 
 Item = TypeVar("Item")
@@ -38,6 +39,20 @@ def nearby(query: Query, column: exp.Column) -> list[Source]:
 
 def readable(query: Query, source: Source) -> list[str]:
     return [name for name in source.columns if not source.table or query.offered(source, name)]
+
+
+def stays_home(query: Query, column: exp.Column, other: TableName | None) -> bool:
+    """Whether it may mean something of the table where it is sought: `name` beside first_name, or `created_at`."""
+    question, name, node = query.evidence.question, name_of(column.this), column.parent
+    looked_up = isinstance(node, exp.EQ | exp.In | exp.Like | exp.ILike) and strings(list(node.iter_expressions()))
+    if other is None or looked_up or question.ascribes(name, other.name) or stems(name)[-1:] == ["id"]:
+        return False
+    return any(
+        question.ascribes(name, source.table.name) or not question.names(other.name)
+        for source in nearby(query, column)
+        if source.table
+        if name.startswith(("created", "updated")) or any(stems(c)[-1:] == stems(name) for c in source.columns)
+    )
 
 
 def rename(query: Query, matches: Callable[[str, Source, str], bool]) -> list[Edit]:

@@ -10,7 +10,7 @@ from ask_engine.analysis.shapes import clause_of, grouped_by, own, paired
 from ask_engine.guard.draft import name_of
 from ask_engine.guard.scopes import Source
 from ask_engine.lexer import Edit
-from ask_engine.mending.names import only, readable
+from ask_engine.mending.names import only, readable, stays_home
 
 
 async def wrong_alias(query: Query) -> list[Edit]:
@@ -24,7 +24,9 @@ async def wrong_alias(query: Query) -> list[Edit]:
                 continue
             sources = meant or sources
         owner = _choose(query, column, [source for source in sources if name in readable(query, source)])
-        if owner and not any(query.owners(other) == [owner] for other in _partners(column)):  # That would undo a join.
+        if owner is None or (not _partners(column) and stays_home(query, column, owner.table)):
+            continue
+        if not any(query.owners(other) == [owner] for other in _partners(column)):  # That would undo a join.
             edits.append(query.put(column, query.quote(owner.name, name)))
     return edits
 

@@ -69,7 +69,9 @@ async def several_rows(query: Query) -> list[Edit]:
     edits = []
     for node in query.tree.find_all(exp.EQ):
         inner = node.right.unnest() if isinstance(node.right, exp.Subquery) else None
-        if isinstance(inner, exp.Select) and query.ref(inner.expressions[0]) and not inner.args.get("limit"):
+        if not isinstance(inner, exp.Select) or inner.args.get("limit") or inner.args.get("order"):
+            continue  # One that is ordered may lack its LIMIT instead.
+        if any(map(query.ref, inner.expressions)):
             edits.append(Edit(query.span(node.left)[1], query.span(node.right)[0], " IN "))
     return edits
 

@@ -17,6 +17,7 @@ from ask_engine.trace import Trace
 from ask_engine.trial import Job, Passed, Trial
 from ask_engine.values import Probe, Question, Verdict
 from ask_engine.visibility import readable_part
+from ask_engine.voting import Candidate, elect
 from schema_sync.reader import CatalogReader
 from schema_sync.settings import IndexSettings
 from schema_sync.value_index import ValueIndex
@@ -24,6 +25,23 @@ from tests.support.cases import read_cases
 from tests.support.gateway import LIBRARY, temporary_site
 
 CASES = Path(__file__).with_name("cases")
+FLEET = """
+    CREATE TABLE garages (id int PRIMARY KEY, name text, created_at date);
+    CREATE TABLE drivers (
+        id int PRIMARY KEY, garage_id int REFERENCES garages, first_name text, last_name text,
+        birth_date date, hired date
+    );
+    CREATE TABLE modes (code text PRIMARY KEY);
+    CREATE TABLE trips (
+        id int PRIMARY KEY, driver_id int REFERENCES drivers, checked_by int, mode text REFERENCES modes,
+        origin text, destination text
+    );
+    INSERT INTO garages VALUES (1, 'Depot', '2024-01-01');
+    INSERT INTO drivers VALUES (1, 1, 'Una', 'Berg', '1990-01-01', '2020-01-01');
+    INSERT INTO modes VALUES ('R'), ('S');
+    INSERT INTO trips VALUES (1, 1, NULL, 'R', 'Lima', 'Quito');
+    GRANT SELECT ON garages, drivers, modes, trips TO PUBLIC;
+"""
 
 
 class DirectCaller:
@@ -36,6 +54,9 @@ class DirectCaller:
         except psycopg.Error as error:
             return Probe(Verdict.ERROR, (), error.sqlstate, error.diag.message_primary)
         return Probe(Verdict.ROWS if cursor.rowcount else Verdict.EMPTY, tuple(c.name for c in cursor.description))
+
+    async def digest(self, sql):
+        return str(sorted(self.connection.execute(sql)))
 
 
 async def index(url):
@@ -50,6 +71,7 @@ async def index(url):
 @pytest.fixture(scope="module")
 def library(postgres):
     with temporary_site(postgres, LIBRARY) as site, site.admin() as connection:
+        site.execute(FLEET)
         site.execute(f"GRANT SELECT ON members TO {site.service}")
         catalog = asyncio.run(index(site.service_url))
         grants = {name: None for name in catalog.tables if name.name != "wages"}
@@ -111,3 +133,10 @@ def test_each_rule_and_check_has_cases():
 async def test_values_of_a_column_that_may_not_be_read_are_no_evidence(prepare):
     _, evidence = prepare("-- ask: Is Zebra a pin of Mia?\n")
     assert [(each.column, each.value) for each in await evidence.named_values()] == [("name", "Mia")]
+
+
+async def test_of_drafts_with_the_same_rows_the_commoner_order_wins(prepare):
+    _, evidence = prepare("")
+    texts = [f"SELECT title FROM books ORDER BY pages {way}" for way in ("ASC", "DESC", "DESC")]
+    winner = await elect([Candidate(sql, Passed(sql, empty=False)) for sql in texts], evidence.job)
+    assert winner.sql.endswith("DESC")

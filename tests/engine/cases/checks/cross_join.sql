@@ -13,3 +13,16 @@ SELECT title FROM books CROSS JOIN authors
 -- case: distinct counts
 SELECT count(DISTINCT b.id) - count(DISTINCT a.id) AS n FROM books b, authors a
 -- expect: none
+
+-- case: a join in parentheses
+SELECT b.title, a.name FROM (books b JOIN authors a ON a.id = b.author_id)
+-- expect: none
+
+-- case: a link through a function
+SELECT b.title, a.name FROM books b, unnest(ARRAY[b.author_id]) n, authors a WHERE a.id = n
+-- expect: none
+
+-- case: pairs that are asked for
+-- ask: List every pair of a book and an author
+SELECT b.title, a.name FROM books b, authors a
+-- expect: none

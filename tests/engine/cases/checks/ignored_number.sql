@@ -10,3 +10,8 @@ SELECT title FROM books WHERE pages >= 1501 AND weight_grams = 2000
 -- ask: Which loans are due in 4 weeks?
 SELECT id FROM loans WHERE due < CURRENT_DATE + 28
 -- expect: none
+
+-- case: a decade
+-- ask: Which authors are from the 50s?
+SELECT name FROM authors WHERE born BETWEEN 1950 AND 1959
+-- expect: none

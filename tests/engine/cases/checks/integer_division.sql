@@ -10,3 +10,7 @@ SELECT 100.0 * count(author_id) / count(*) AS share FROM books
 -- case: by a constant
 SELECT born / 10 * 10 AS decade FROM authors
 -- expect: none
+
+-- case: a division that is rounded down
+SELECT floor(pages / id) FROM books
+-- expect: none

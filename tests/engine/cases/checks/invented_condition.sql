@@ -22,3 +22,13 @@ SELECT title FROM books WHERE pages > 150
 -- ask: 哪些书很厚
 SELECT title FROM books WHERE pages > 150
 -- expect: none
+
+-- case: a word for a sign
+-- ask: Which members may not borrow?
+SELECT name FROM members WHERE max_loans = 0
+-- expect: none
+
+-- case: a decade in words
+-- ask: Which authors are from the fifties?
+SELECT name FROM authors WHERE born BETWEEN 1950 AND 1959
+-- expect: none

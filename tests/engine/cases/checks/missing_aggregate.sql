@@ -14,3 +14,8 @@ SELECT pages FROM books WHERE id = 11
 -- ask: List each author and how many books they wrote
 SELECT name, title FROM authors JOIN books ON author_id = authors.id
 -- expect: doubt
+
+-- case: "mean" as a verb
+-- ask: What does the genre mean?
+SELECT genre FROM books
+-- expect: none

@@ -14,3 +14,13 @@ SELECT title FROM books ORDER BY pages DESC
 -- ask: Which books have at least 9 pages?
 SELECT title FROM books WHERE pages >= 9
 -- expect: none
+
+-- case: the first row of each group
+-- ask: What is the latest loan of a book?
+SELECT DISTINCT ON (book_id) id FROM loans ORDER BY book_id, lent_at DESC
+-- expect: none
+
+-- case: the mode
+-- ask: What is the most common genre?
+SELECT mode() WITHIN GROUP (ORDER BY genre) FROM books
+-- expect: none

@@ -18,3 +18,13 @@ SELECT name FROM authors WHERE country = 'Peru'
 -- ask: Which authors are Scandinavian?
 SELECT name FROM authors WHERE country IN ('Norway', 'Sweden')
 -- expect: none
+
+-- case: a value at the other end of a trip
+-- ask: Which trips go to Lima?
+SELECT id FROM trips WHERE destination = 'Lima'
+-- expect: none
+
+-- case: a key that no row refers to
+-- ask: Which trips go by sea?
+SELECT id FROM trips WHERE mode = 'S'
+-- expect: none

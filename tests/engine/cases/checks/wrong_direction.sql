@@ -22,3 +22,8 @@ SELECT name FROM authors WHERE born < 1966
 -- ask: Which books have more than 150 pages?
 SELECT title FROM books WHERE 150 < pages
 -- expect: none
+
+-- case: two columns the other way round
+-- ask: Which books have twice their pages above their weight?
+SELECT title FROM books WHERE weight_grams < pages * 2
+-- expect: none

@@ -7,3 +7,7 @@ SELECT 1 AS n FROM loans l JOIN reviews r ON l.book_id = r.book_id
 -- case: plain columns
 SELECT 1 AS n FROM authors a JOIN members m ON a.name = m.name
 -- expect: none
+
+-- case: a key that nobody declared
+SELECT t.id FROM trips t JOIN drivers d ON d.id = t.checked_by
+-- expect: none

@@ -9,3 +9,7 @@ SELECT genre FROM books GROUP BY genre HAVING (count(*) > 1 OR count(*) < 9) AND
 -- case: nothing to group by
 SELECT count(*) FROM books WHERE sum(pages) > 1
 -- expect: same
+
+-- case: groups of the very column that is summed
+SELECT title, pages FROM books WHERE sum(pages) > 100
+-- expect: same

@@ -32,3 +32,12 @@ SELECT EXTRACT(YEAR FROM due) FROM loans
 -- case: a backtick in a string
 SELECT nope FROM books WHERE title = '`a`'
 -- expect: same
+
+-- case: TOP on the last side of a union
+SELECT name FROM authors UNION SELECT TOP 1 title FROM books
+-- expect: same
+
+-- case: a draft that was only respelled may be right
+-- ask: Which books are about Norway?
+SELECT `title` FROM books WHERE genre = 'Norway'
+-- expect: SELECT "title" FROM books WHERE genre = 'Norway'

@@ -14,3 +14,12 @@ SELECT genre, max(pages) FROM books GROUP BY genre
 -- case: an aggregate may be missing
 SELECT genre, pages FROM books GROUP BY genre
 -- expect: same
+
+-- case: groups of the very column that is averaged
+SELECT title, pages, avg(pages) FROM books
+-- expect: same
+
+-- case: finer groups than the question has
+-- ask: How many books has each genre?
+SELECT genre, pages, count(*) FROM books GROUP BY genre
+-- expect: same

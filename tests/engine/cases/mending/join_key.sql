@@ -34,3 +34,15 @@ SELECT 1 AS n FROM transfers t JOIN branches b ON t.place = b.id
 SELECT town FROM transfers t JOIN branches b ON t.place = b.id
 -- expect:
 SELECT town FROM transfers t JOIN branches b ON t.origin = b.id
+
+-- case: a role that no key has
+SELECT g.name FROM garages g JOIN drivers d ON d.id = g.manager_id
+-- expect: same
+
+-- case: a comparison of what is no key
+SELECT b.title FROM books b JOIN authors a ON a.country = b.country
+-- expect: same
+
+-- case: a key that nobody declared
+SELECT t.id FROM trips t JOIN drivers d ON d.id = t.checked_by
+-- expect: same

@@ -12,3 +12,13 @@ SELECT max_pages FROM books
 -- case: the missing word changes the meaning
 SELECT loans FROM members
 -- expect: same
+
+-- case: one of two dates
+-- ask: When was each driver hired?
+SELECT date FROM drivers
+-- expect: same
+
+-- case: a number in a unit that the question lacks
+-- ask: Which books have a weight over 1 kg?
+SELECT title FROM books WHERE weight > 1
+-- expect: same

@@ -37,3 +37,8 @@ SELECT name FROM authors WHERE country <> 'norway'
 SELECT title FROM books WHERE genre = 'Crime' OR genre = 'Thriller'
 -- expect:
 SELECT title FROM books WHERE genre = 'crime' OR genre = 'thriller'
+
+-- case: a question about letter case
+-- ask: Which titles start with a lowercase s?
+SELECT title FROM books WHERE title LIKE 's%'
+-- expect: same

@@ -29,3 +29,13 @@ SELECT count(*) FROM authors JOIN books ON authors.id = books.author_id WHERE bo
 -- ask: When were the members born?
 SELECT born FROM members
 -- expect: same
+
+-- case: a name beside a name of its own
+-- ask: List the names of drivers
+SELECT name FROM drivers
+-- expect: same
+
+-- case: when another row was created
+-- ask: How many trips were created in 2024?
+SELECT count(*) FROM trips WHERE created_at >= '2024-01-01'
+-- expect: same

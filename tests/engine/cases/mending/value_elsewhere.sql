@@ -16,3 +16,8 @@ SELECT name FROM authors WHERE nationality = 'Norway'
 -- ask: What do we have by Norway?
 SELECT born FROM authors WHERE name = 'Norway'
 -- expect: same
+
+-- case: a value at the other end of a trip
+-- ask: Which trips arrive in Lima?
+SELECT id FROM trips WHERE arrival_city = 'Lima'
+-- expect: same

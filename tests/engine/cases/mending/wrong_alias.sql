@@ -13,3 +13,8 @@ SELECT a.id FROM books b JOIN authors a ON b.author_id = a.id
 -- case: two tables have it
 SELECT x.name FROM authors, members
 -- expect: same
+
+-- case: a name beside a name of its own
+-- ask: Show the name of each driver
+SELECT d.name FROM drivers d JOIN garages g ON g.id = d.garage_id
+-- expect: same
