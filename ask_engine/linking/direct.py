@@ -7,6 +7,7 @@ question to the model.
 from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import dropwhile, pairwise
 
+from ask_engine.analysis.wording import is_one_end
 from ask_engine.linking.clauses import joins_from
 from ask_engine.linking.cues import MINOR
 from ask_engine.linking.periods import bounds
@@ -17,12 +18,14 @@ from ask_engine.linking.sets import ColumnSet, wants_column
 from ask_engine.linking.sketch import counts_rows, holder_of, is_aggregated, row_tables
 from ask_engine.linking.slots import Slot
 from ask_engine.linking.terms import terms
-from schema_sync.catalog import TableName
+from schema_sync.catalog import Table, TableName
 
 MARGIN = 0.1  # In points, where a slot that is surely matched is worth about 1.5.
 _SPOKEN_OF = 0.4
 _RANKS = frozenset({"rank", "ranking", "priority", "position", "place", "severity"})
 _DELETED = (("deleted",), ("is", "deleted"), ("deleted", "at"), ("deleted", "on"))
+_VERSIONED = (("valid", "to"), ("effective", "to"), ("is", "current"), ("is", "latest"))
+_MEASURES = (("currency",), ("currency", "code"), ("currency", "id"), ("uom",), ("unit", "of", "measure"))
 _TALLIES = frozenset({"count", "quantity", "qty"})
 _SUMMARIES = frozenset(
     {"total", "sum", "average", "avg", "mean", "max", "maximum", "min", "minimum", "number", "count"}
@@ -143,6 +146,15 @@ def _is_label(field: Field, table: TableName, column: str) -> bool:
     return any(label.name == column for label in labels_of(field.tables[table]))
 
 
+def _names_a_row(field: Field, table: Table, column: str) -> bool:
+    """As page does not in page_stats, where each page has many rows."""
+    own, words = terms(table.name.name), set(terms(column))
+    repeats = (len(table.primary_key) > 1 and column in table.primary_key) or (
+        words & set(own) and own[-1] not in words
+    )
+    return _is_label(field, table.name, column) and not repeats
+
+
 def _owner(found: ColumnSet, slot: Slot) -> TableName | None:
     """The table of "the names and ages of singers"."""
     after = dropwhile(lambda placed: placed[0] is not slot, found.placed)
@@ -156,14 +168,20 @@ def _has_sibling(slot: Slot, pick: Pick) -> bool:
     others = [other for other in table.columns if column and other is not column and other.category == column.category]
     if column is None or slot.role == "time":
         return any(is_own_time(table, other) and (is_date(other) or is_year(other)) for other in others)
-    return column not in labels_of(table) and any(other.name[-4:] == column.name[-4:] for other in others)
+    alike = column not in labels_of(table) and any(other.name[-4:] == column.name[-4:] for other in others)
+    return alike or is_one_end(table, column.name)
 
 
 def _plain_joins(found: ColumnSet, field: Field) -> Iterator[str]:
     if not found.one_way:
         yield "the tables can be joined in several ways"
-    if set(found.tables) - {pick.table.name for _, pick in found.placed} and len(found.joins) > 2:
+    unnamed = set(found.tables) - {pick.table.name for _, pick in found.placed}
+    if unnamed and len(found.joins) > 2:
         yield "the tables lie far apart"
+    for table in unnamed:  # Reviews join customers to products, but do not say which products are a customer's.
+        ends = [join.right for join in joins_from(table, found.tables, found.joins) if join.refers]
+        if len(ends) > 1 and not any(word in table.name.lower() for end in ends for word in terms(end.name)):
+            yield f'"{table.name}" may not be the link that is meant'
     if any(join.inferred for join in found.joins):
         yield "a join is only inferred"
     rows, holder = row_tables(found), holder_of(found)
@@ -201,17 +219,37 @@ def _plain_reading(found: ColumnSet, field: Field) -> Iterator[str]:
             yield f'the time may not be that of "{pick.table.name.name}"'
         if slot.role == "time" and any(literal.text.lower().endswith("ed") for literal in before.literals):
             yield f'the time may be when they were "{before.literals[0].text}"'
-        if slot.limit and not slot.function and noun.column and not _is_label(field, noun.table.name, noun.column.name):
+        ranked = not slot.function and (slot.limit or (slot.limit == 0 and before.role == "show"))
+        if ranked and noun.column and not _names_a_row(field, noun.table, noun.column.name):
             yield f'"{before.text}" may have to be grouped'
+        owned = before.function in ("sum", "avg") and slot.role == "subject"
+        if owned and not _keeps_rows(noun.table.name, [pick.table.name], found):  # "The total price of orders".
+            yield f'"{pick.table.name.name}" has no {before.text} of its own'
     for slot, (table, column, *_) in found.placed:
         if any(terms(each.name)[-2:] in _DELETED for each in table.columns):
             yield f'"{table.name.name}" keeps deleted rows'
+        units = {each.name for each in table.columns if terms(each.name) in _MEASURES or each.name == "unit"}
+        if slot.function in ("sum", "avg") and units - {p.column.name for _, p in found.placed if p.column}:
+            yield f'"{slot.text}" may be in several units'
+        if any(terms(each.name) in _VERSIONED for each in table.columns):
+            yield f'"{table.name.name}" keeps earlier versions of its rows'
         if column and slot.limit is not None and not _RANKS.isdisjoint(terms(column.name)):
             yield f'the best "{column.name}" may be the lowest'
         counted = any(other.function == "count" and pick[:2] == (table, None) for other, pick in found.placed)
         bare = column and slot.literals and not slot.text and _is_label(field, table.name, column.name)
         if bare and (counted or field.routes.loops(table.name)):  # "The employees of Ann" are not Ann.
             yield f'"{slot.literals[0].text}" may be whom the rows belong to'
+
+
+def _single_rows(found: ColumnSet, field: Field) -> Iterator[str]:
+    """ "The population of Asia" is one number, and not that of each country."""
+    if any(slot.function or not pick.column for slot, pick in found.placed):
+        return
+    shown = [pick for slot, pick in found.placed if slot.role == "show"]
+    amounts = all(pick.column and pick.column.category == "N" and not is_key(pick.table, pick.column) for pick in shown)
+    named = [_names_a_row(field, p.table, p.column.name) for _, p in found.placed if p.values and p.column]
+    if amounts and named and not any(named):
+        yield "the amounts may have to be added up"
 
 
 def _whole_question(found: ColumnSet, field: Field) -> Iterator[str]:
@@ -248,5 +286,6 @@ _RULES: tuple[Callable[[ColumnSet, Field], Iterator[str]], ...] = (
     _types_suit,
     _one_meaning,
     _plain_reading,
+    _single_rows,
     _plain_joins,
 )

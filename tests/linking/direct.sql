@@ -249,3 +249,15 @@ title of the book with the highest price for each binding
 -- case: an average of counts
 average number of books per author
 -- expect: model
+
+-- case: an amount that what is named does not have
+total price of loans
+-- expect: model
+
+-- case: the highest of what has to be grouped
+Which city has the highest age?
+-- expect: model
+
+-- case: an amount of several rows
+age in Oslo
+-- expect: model
