@@ -8,6 +8,7 @@ from ask_engine.briefing import Brief, Briefing
 from ask_engine.drafting import draft_answer
 from ask_engine.errors import INVALID_PARAMETER, UNDEFINED_TABLE, AskError, GaveUpError, RefusalError
 from ask_engine.explorer import Explorer
+from ask_engine.intent import subtlety_of
 from ask_engine.linking import Linked
 from ask_engine.linking.direct import doubt_about
 from ask_engine.linking.lead import DRAFT
@@ -125,7 +126,7 @@ class Composer:
             doubt = (
                 "there is a hint, an argument or a column list"
                 if instructed
-                else doubt_about(linked.sets, linked.field)
+                else subtlety_of(question.text) or doubt_about(linked.sets, linked.field)
             )
             if doubt:
                 step.outcome = f"left to the model: {doubt}"

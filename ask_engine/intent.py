@@ -20,6 +20,17 @@ _WRITING_WORD = re.compile(
 )
 _WRITING_VERB = re.compile(_POLITE + _WRITING_WORD.pattern, re.IGNORECASE)
 _ENQUIRY = re.compile(r"(?:what|which|who|when|where|how (?:many|much)|list|show|find|count)\b", re.IGNORECASE)
+# The grammar passes over these small words, though here they change the meaning.
+_SUBTLE = {
+    "it asks for yes or no": r"^\W*(?:is|are|was|were|do|does|did|has|have)\b",
+    '"from" a day may mean on it or since it': r"\bfrom \d{4}-\d\d-\d\d\b(?! (?:to|until|through)\b)",
+    '"all" may mean every one of them': r"\b(?:has|have|had|having|with) all\b",
+}
+
+
+def subtlety_of(question: str) -> str:
+    """Why a question's sketch may miss its point; empty if there is no such reason."""
+    return next((reason for reason, cue in _SUBTLE.items() if re.search(cue, question, re.IGNORECASE)), "")
 
 
 def is_enquiry(question: str) -> bool:

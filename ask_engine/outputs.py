@@ -24,14 +24,16 @@ def name_outputs(draft: Draft, names: Sequence[str], shape: Sequence[OutputColum
             DATATYPE_MISMATCH,
             hint=f"Return exactly these columns: {', '.join(wanted)}.",
         )
-    if any(name in wanted and name != place for name, place in zip(names, wanted, strict=False)):
-        if sorted(names) != sorted(wanted):  # Matching by position would put values under another's name.
+    spellings = {name.lower(): name for name in names}
+    own = [name if name in names else spellings.get(name.lower(), name) for name in wanted]
+    if any(name in own and name != place for name, place in zip(names, own, strict=False)):
+        if sorted(names) != sorted(own):  # Matching by position would put values under another's name.
             raise DraftError(
                 "the query's columns are not in the order of the column list",
                 DATATYPE_MISMATCH,
                 hint=f"Return exactly these columns: {', '.join(wanted)}.",
             )
-        return f"SELECT {_list(wanted, keywords)} FROM ({draft.sql}) AS answer"
+        return f"SELECT {_list(own, keywords)} FROM ({draft.sql}) AS answer"
     better = _unique_names(draft, names)
     if better == list(names):
         return draft.sql

@@ -261,3 +261,15 @@ Which city has the highest age?
 -- case: an amount of several rows
 age in Oslo
 -- expect: model
+
+-- case: yes or no
+Are all authors in Oslo?
+-- expect: model
+
+-- case: from a day
+How many loans from 2024-01-05?
+-- expect: model
+
+-- case: all of them
+Which authors have all books?
+-- expect: model
