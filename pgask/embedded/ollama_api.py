@@ -29,6 +29,8 @@ def server_environment(store: Path, port: int) -> dict[str, str]:
         "OLLAMA_KEEP_ALIVE": "-1",
         # With one slot, each prompt finds the prefix of the last one in the cache.
         "OLLAMA_NUM_PARALLEL": "1",
+        # Each token reads all of the weights, which in a virtual machine goes much faster from huge pages.
+        "GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"),
     }
 
 

@@ -75,6 +75,11 @@ def test_a_draft_that_ignores_an_argument_or_the_column_list_is_retried(analyst,
     assert "2 columns where the column list has 1" in model.prompt(question, 2)
 
 
+def test_a_column_list_is_matched_by_name_in_any_letter_case(analyst, model):
+    question = model.question('SELECT max(id) AS "High", min(id) AS "Low" FROM orders')
+    assert analyst.execute(f"SELECT * FROM ask('{question}') AS t(low int, high int)").fetchall() == [(1, 10)]
+
+
 def test_a_dollar_amount_is_no_placeholder_without_arguments(analyst, model):
     question = model.question("SELECT count(*) FROM orders WHERE total > 5", text="orders over $5")
     assert analyst.execute(f"ASK '{question}'").fetchall() == [(10,)]
