@@ -100,13 +100,21 @@ def test_an_enum_does_not_take_the_labels_of_its_namesake(asker, model, namesake
     assert "same(status enum('open', 'paid'), sent enum('packed', 'sent'))" in model.prompt(third["description"])
 
 
-@pytest.mark.parametrize("outputs", ['"netWeight", "grossWeight"', '"grossWeight", "netWeight"', 'id, "netWeight"'])
+@pytest.mark.parametrize("outputs", ['"netWeight", "grossWeight"', '"grossWeight", "netWeight"'])
 @pytest.mark.parametrize("name", ["netweight", '"netWeight"'])
 def test_an_output_keeps_its_name_in_any_case_and_order(asker, model, namesakes, outputs, name):
     first = model.view("w", f"SELECT {outputs} FROM crates", tables=["crates"], columns=["netWeight", "grossWeight"])
     second = model.view("most", f"SELECT max({name}) FROM w", reads=["w"])
     assert rows(asker, model.question(plan(first, second))) == [(20,)]
     assert calls(model, first, second) == [1, 1]
+
+
+def test_a_view_with_an_output_in_anothers_place_is_drafted_again(asker, model, namesakes):
+    drafts = [f"SELECT {outputs} FROM crates" for outputs in ('id, "netWeight"', '"netWeight", "grossWeight"')]
+    first = model.view("w", *drafts, tables=["crates"], columns=["netWeight", "grossWeight"])
+    second = model.view("most", "SELECT max(netweight) FROM w", reads=["w"])
+    assert rows(asker, model.question(plan(first, second))) == [(20,)]
+    assert calls(model, first, second) == [2, 1]
 
 
 def test_a_table_called_views_keeps_its_columns(asker, model, namesakes):
