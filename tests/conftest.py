@@ -13,9 +13,10 @@ from tests.support.postgres import temporary_cluster, temporary_database
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=300)
 hypothesis.settings.load_profile("seeded")
 
-# A background job ignores SIGINT, and so would the programs that tests interrupt. A handler is not inherited.
-if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
-    signal.signal(signal.SIGINT, lambda *_: None)
+# The programs that tests signal would inherit "ignore" from a background job or nohup. A handler is not inherited.
+for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    if signal.getsignal(number) == signal.SIG_IGN:
+        signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

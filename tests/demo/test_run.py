@@ -128,16 +128,11 @@ def test_failed_ask_prints_the_error_and_exits_1(home: Path, endpoint: Endpoint)
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT], ids=lambda number: number.name)
 def test_signal_stops_everything(home: Path, endpoint: Endpoint, number: signal.Signals) -> None:
     endpoint.answering.clear()
-    # A handler, unlike "ignore", is not inherited: the demo starts with the default even under nohup.
-    previous = signal.signal(number, signal.default_int_handler)
-    try:
-        with demo(home, endpoint, "--ask", "Count the customers abroad") as process:
-            endpoint.asked.wait()
-            started = psutil.Process(process.pid).children()
-            process.send_signal(number)
-            _, errors = process.communicate()
-    finally:
-        signal.signal(number, previous)
+    with demo(home, endpoint, "--ask", "Count the customers abroad") as process:
+        endpoint.asked.wait()
+        started = psutil.Process(process.pid).children()
+        process.send_signal(number)
+        _, errors = process.communicate()
     assert process.returncode == 128 + number, errors
     assert started
     assert [child for child in started if child.is_running()] == []
