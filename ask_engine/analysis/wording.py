@@ -14,6 +14,7 @@ _END_WORDS = """from to origin source destination dest target sender receiver re
     pickup dropoff home away winner loser buyer seller billing shipping old new"""
 NUMBERS = {word: number for number, word in enumerate(_NUMBER_WORDS.split())}
 SMALL = frozenset(_SMALL_WORDS.split())
+_ENDS = frozenset(_END_WORDS.split())
 _RUN = 4  # The most words that a name without separators is taken to hold.
 
 
@@ -33,7 +34,7 @@ def stems(text: str) -> list[str]:
 
 def is_one_end(table: Table, column: str) -> bool:
     """As origin is beside destination. That only one of them holds a value does not say which is meant."""
-    ends = {c.name: c.category for c in table.columns if set(split_words(c.name)).intersection(_END_WORDS.split())}
+    ends = {c.name: c.category for c in table.columns if not _ENDS.isdisjoint(split_words(c.name))}
     return column in ends and list(ends.values()).count(ends[column]) > 1
 
 

@@ -56,7 +56,9 @@ def _sources_of(query: Query, node: exp.Expr) -> set[str]:
 
 
 async def cross_join(query: Query) -> Doubt | None:
-    for select in () if query.evidence.request.says("(?:every|all|possible) (?:pair|combination)s?") else query.selects:
+    if query.evidence.request.says("(?:every|all|possible) (?:pair|combination)s?"):
+        return None
+    for select in query.selects:
         sources, joins = query.scopes.of(select), select.args.get("joins") or ()
         if any(join.kind == "CROSS" for join in joins) or any(source.merged != () for source in sources):
             continue

@@ -71,8 +71,9 @@ def _is_whole(query: Query, node: exp.Expr | None, depth: int = 0) -> bool:
 
 async def integer_division(query: Query) -> Doubt | None:
     """Dividing by a constant may be meant to cut, as for decades. Dividing by a column or a count hardly is."""
-    meant = query.evidence.request.says(r"(?:many|number of) (?:full|whole|complete)|round\w* down")
-    for node in () if meant else query.tree.find_all(exp.Div):
+    if query.evidence.request.says(r"(?:many|number of) (?:full|whole|complete)|round\w* down"):
+        return None
+    for node in query.tree.find_all(exp.Div):
         if not isinstance(node.parent, exp.Floor) and not node.right.unnest().is_number and _is_whole(query, node):
             instead = apply_edits(query.sql, [query.put(node.left, f"CAST({query.text(node.left)} AS numeric)")])
             return Doubt(

@@ -228,9 +228,10 @@ def _plain_reading(found: ColumnSet, field: Field) -> Iterator[str]:
     for slot, (table, column, *_) in found.placed:
         if any(terms(each.name)[-2:] in _DELETED for each in table.columns):
             yield f'"{table.name.name}" keeps deleted rows'
-        units = {each.name for each in table.columns if terms(each.name) in _MEASURES or each.name == "unit"}
-        if slot.function in ("sum", "avg") and units - {p.column.name for _, p in found.placed if p.column}:
-            yield f'"{slot.text}" may be in several units'
+        if slot.function in ("sum", "avg"):
+            units = {each.name for each in table.columns if terms(each.name) in _MEASURES or each.name == "unit"}
+            if units - {p.column.name for _, p in found.placed if p.column}:
+                yield f'"{slot.text}" may be in several units'
         if any(terms(each.name) in _VERSIONED for each in table.columns):
             yield f'"{table.name.name}" keeps earlier versions of its rows'
         if column and slot.limit is not None and not _RANKS.isdisjoint(terms(column.name)):

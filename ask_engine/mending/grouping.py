@@ -62,7 +62,9 @@ async def aggregate_in_where(query: Query) -> list[Edit]:
 
 async def aggregate_of_table(query: Query) -> list[Edit]:
     """`WHERE age > avg(age)`. Beside joins or other conditions it is not clear which rows the average is of."""
-    for select in () if query.evidence.question.says(_OF_THEIR_GROUP) else query.selects:
+    if query.evidence.question.says(_OF_THEIR_GROUP):
+        return []
+    for select in query.selects:
         parts = conjuncts(select.args.get("where"))
         if len(parts) != 1 or len(calls := aggregates(parts[0])) != 1 or any(map(select.args.get, ("group", "joins"))):
             continue

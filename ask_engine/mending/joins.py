@@ -63,13 +63,15 @@ async def join_key(query: Query) -> list[Edit]:
 
 def _has_role(query: Query, column: exp.Column, partner: exp.Column, route: Route) -> bool:
     """Whether a missing column means another link than the route, as manager_id does beside department_id."""
+    if column not in query.missing:
+        return False
     keys = [(j.left, key) for j in route for key in j.left_columns]
     keys += [(j.right, key) for j in route for key in j.right_columns]
     known = Wording(" ".join([*(table.name for table in query.job.shown), *(key for _, key in keys)]))
     words = [word for word in split_words(column.name) if len(word) > 2 and word not in _KEY_WORDS]
     if len(route) == len(words) == 1 and (ref := query.ref(partner)) and (ref.table.name, ref.column.name) in keys:
         return False  # Another word for the key's other end.
-    return column in query.missing and not all(known.touches(word.removesuffix("id")) for word in words)
+    return not all(known.touches(word.removesuffix("id")) for word in words)
 
 
 def _through_later(query: Query, node: exp.Expr, route: Route, left: Source, right: Source) -> list[Edit]:

@@ -57,8 +57,10 @@ def _signs(text: str) -> list[str]:
 
 async def stored_spelling(query: Query) -> list[Edit]:
     """All at once: rows for one string would end the mending, and leave out those for the next."""
+    if query.evidence.request.says(_CASE):
+        return []
     edits = []
-    for node, tested, others in () if query.evidence.request.says(_CASE) else compared(query.tree):
+    for node, tested, others in compared(query.tree):
         ref, literals = query.ref(tested), strings(others)
         if ref is None or not literals or ref.column.category not in "SE" or (is_negated(node) and not query.bold):
             continue
