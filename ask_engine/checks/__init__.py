@@ -17,6 +17,7 @@ _FIRM = (
     joins.cross_join,
     joins.inflated_sum,
     joins.idle_join,
+    joins.lone_rows,
     constants.invented_condition,
     constants.contradiction,
     constants.unknown_string,

@@ -95,7 +95,11 @@ async def _repeater(query: Query, select: exp.Select, source: Source) -> Source 
 async def _repeats(query: Query, select: exp.Select, source: Source) -> bool | None:
     """Whether the data has such a row, where the keys only allow it."""
     row = [query.quote(source.name, name) for name in query.table(source).primary_key or ("ctid",)]
-    keys = ", ".join([*row, *map(query.text, grouped_by(select))])
+    return await _has_fuller_group(query, select, *row)
+
+
+async def _has_fuller_group(query: Query, select: exp.Select, *more_keys: str) -> bool | None:
+    keys = ", ".join([*more_keys, *map(query.text, grouped_by(select))])
     rows = query.sql[query.clause(select, "from")[0] : query.clause(select, "where")[1]]
     return await query.evidence.finds(f"{rows} GROUP BY {keys} HAVING count(*) > 1")
 
@@ -143,3 +147,28 @@ async def idle_join(query: Query) -> Doubt | None:
             if len(uses) == 1 and clause_of(uses[0]) == "joins":
                 return _inflated(query, call, source, many)
     return None
+
+
+async def lone_rows(query: Query) -> Doubt | None:
+    """Rows are counted in groups that a key limits to one row each."""
+    for select in query.selects:
+        counts = [
+            call for call in aggregates(select) if isinstance(call, exp.Count) and isinstance(call.this, exp.Star)
+        ]
+        sources, keys = query.stored(select), [cell(query, key) for key in grouped_by(select)]
+        # Ones can be an answer, as where duplicates are sought. A ranking by them cannot.
+        ranks = any(clause_of(call) == "order" or _is_sorted_by(select, call) for call in counts)
+        if ranks and keys and sources and len(sources) == len(query.scopes.of(select)):
+            fixed = determined(query, select, keys)
+            if all(cells(source) <= fixed for source in sources) and not await _has_fuller_group(query, select):
+                shown = ", ".join(map(query.text, grouped_by(select)))[:120]
+                reason = f"Each group of {shown} has one row, so every count is 1."
+                return Doubt(reason, "Group only by the thing that is ranked.", sure=True)
+    return None
+
+
+def _is_sorted_by(select: exp.Select, call: exp.Expr) -> bool:
+    order = select.args.get("order")
+    names = {call.parent.alias.lower()} if isinstance(call.parent, exp.Alias) else set()
+    names |= {str(place) for place, item in enumerate(select.expressions, start=1) if item.unalias() is call}
+    return order is not None and order.expressions[0].this.name.lower() in names
