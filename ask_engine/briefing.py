@@ -5,13 +5,14 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ask_engine import notes
+from ask_engine.learning.recall import Recalled
 from ask_engine.linking import Linked, Linker
 from ask_engine.listing import Listing, count_tokens
 from ask_engine.ports import Model, Values
 from ask_engine.prompt import first_prompt, question_message
 from ask_engine.screening import Screen
 from ask_engine.settings import EngineSettings
-from ask_engine.values import Message, Question
+from ask_engine.values import Message, Question, Turn
 from ask_engine.views.record import PlanningRecord
 from ask_engine.visibility import View
 from schema_sync.catalog import TableName
@@ -38,12 +39,13 @@ class Parts:
 class Brief(NamedTuple):
     linked: Linked
     tables: str
-    values: Sequence[str]  # Lines about stored values.
+    values: Sequence[str]  # Lines about stored values and lessons.
     lead: str  # A line about the likeliest answer, or none.
+    examples: Sequence[Turn]
 
     def prompt(self, question: Question, hint: str) -> list[Message]:
         lines = [*self.values, self.lead] if self.lead else self.values
-        return first_prompt(self.tables, question_message(question, hint, lines))
+        return first_prompt(self.tables, question_message(question, hint, lines), self.examples)
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Briefing:
     parts: Parts
     view: View
     listing: Listing
+    recalled: Recalled = field(default_factory=Recalled)
 
     def within(self, tables: Collection[TableName]) -> "Briefing":
         """As if there were only these tables, and those that lie between them."""
@@ -65,10 +68,10 @@ class Briefing:
         parts, budget, naming = self.parts, self.parts.settings.prompt_tokens, naming or self.listing
         spare = _SAMPLE_TOKENS if parts.shows_samples else _VALUE_TOKENS
         frame = sum(count_tokens(each.content) + 1 for each in first_prompt("", question_message(question, hint)))
-        room = max(budget - frame - spare - reserved, budget * _MIN_SCHEMA_SHARE)
+        room = max(budget - frame - spare - reserved - self.recalled.tokens, budget * _MIN_SCHEMA_SHARE)
         text = " ".join([*(turn.question for turn in question.earlier), question.text])
         clues = " ".join([hint, *(turn.sql for turn in question.earlier[-1:])]).strip()
-        linked = await parts.linker.link(text, clues, self.view, self.listing, room)
+        linked = await parts.linker.link(text, clues, self.view, self.listing, room, self.recalled.leanings)
         samples = []
         if parts.shows_samples:
             sampled = linked.likeliest[:_SAMPLED_TABLES]
@@ -77,4 +80,10 @@ class Briefing:
         values = notes.value_notes(linked, samples, naming, spare) if parts.settings.linking == "sets" else []
         tables = naming.render(linked.selection)
         leads = not question.earlier and count_tokens(tables + linked.lead) <= room
-        return Brief(linked, tables, values, linked.lead.rstrip() if leads else "")
+        return Brief(
+            linked,
+            tables,
+            [*values, *self.recalled.notes],
+            linked.lead.rstrip() if leads else "",
+            self.recalled.examples,
+        )

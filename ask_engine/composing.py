@@ -9,6 +9,8 @@ from ask_engine.drafting import draft_answer
 from ask_engine.errors import INVALID_PARAMETER, UNDEFINED_TABLE, AskError, GaveUpError, RefusalError
 from ask_engine.explorer import Explorer
 from ask_engine.intent import subtlety_of
+from ask_engine.learning.notebook import Notebook
+from ask_engine.learning.outline import outline_of
 from ask_engine.linking import Linked
 from ask_engine.linking.direct import doubt_about
 from ask_engine.linking.lead import DRAFT
@@ -18,7 +20,7 @@ from ask_engine.listing import Shown
 from ask_engine.prompt import first_prompt
 from ask_engine.readings import list_readings
 from ask_engine.settings import Options
-from ask_engine.trial import Job, Passed, Trial
+from ask_engine.trial import Failure, Job, Trial
 from ask_engine.values import Answer, Completion
 from ask_engine.views.patterns import has_steps, is_simple
 from ask_engine.views.planning import Planner
@@ -31,21 +33,24 @@ class Composer:
     briefing: Briefing
     options: Options
     trial: Trial
+    notebook: Notebook
 
     async def answer(self) -> Answer:
         question, trace, parts = self.trial.question, self.trial.trace, self.briefing.parts
         with trace.step("link") as step:
             brief = await self.briefing.brief(question, self.options.hint)
             linked = brief.linked
+            self.notebook.columns = linked.sets[0].columns if linked.sets else ()
             step.detail = ", ".join(map(self.briefing.listing.table_name, linked.selection))
         if question.wants in ("columns", "context", "prompt"):
             return Answer("", "single", report=self._report(brief))
         if question.wants != "options" and (answer := await self._direct(linked)):
             return answer
-        await parts.screen.require_subject(linked, trace)
+        if not self.briefing.recalled.examples:  # One shows that such a question has an answer.
+            await parts.screen.require_subject(linked, trace)
         screen = partial(parts.screen.require_name, linked, trace)
         graph, shown = self.briefing.listing.graph, tuple(linked.likeliest)
-        job = Job(self.trial, self.options, parts.settings, graph, parts.values, shown, screen)
+        job = Job(self.trial, self.options, parts.settings, graph, parts.values, shown, screen, notebook=self.notebook)
         planner = Planner(job, self.briefing, brief)
         if question.wants == "options":
             return await list_readings(job, self.briefing, brief, planner if self._plans_first else None)
@@ -124,7 +129,7 @@ class Composer:
         with self.trial.trace.step("direct") as step:
             instructed = self.options.hint or question.arguments or question.shape
             doubt = (
-                "there is a hint, an argument or a column list"
+                "there is a hint, a glossary term, an argument or a column list"
                 if instructed
                 else subtlety_of(question.text) or doubt_about(linked.sets, linked.field)
             )
@@ -133,7 +138,13 @@ class Composer:
                 return None
             sql = step.detail = Sketch(linked.sets[0], self.briefing.listing).sql()
         outcome = await self.trial.run(sql)
-        return Answer(outcome.sql, "direct", empty=outcome.empty) if isinstance(outcome, Passed) else None
+        if isinstance(outcome, Failure):
+            return None
+        if self.briefing.recalled.disputes(outline_of(outcome.sql, self.trial.policy.catalog)):
+            with self.trial.trace.step("direct") as step:
+                step.outcome = "left to the model: feedback speaks against this query"
+            return None
+        return Answer(outcome.sql, "direct", empty=outcome.empty)
 
     async def _explore(self, brief: Brief, job: Job) -> Answer:
         parts, view, listing = self.briefing.parts, self.briefing.view, self.briefing.listing

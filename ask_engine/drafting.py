@@ -20,6 +20,7 @@ from ask_engine.errors import (
     RefusalError,
 )
 from ask_engine.intent import asks_to_write, is_enquiry
+from ask_engine.learning.notebook import Attempt
 from ask_engine.lexer import quote_literal
 from ask_engine.mending import run_mended
 from ask_engine.mending.advice import advise
@@ -42,6 +43,7 @@ class Rejected(NamedTuple):
 
     sql: str
     failure: Failure
+    missing: str = ""  # A name that it made up.
 
 
 async def draft_answer(prompt: list[Message], job: Job, model: Model, first: Completion | None = None) -> Answer:
@@ -73,7 +75,7 @@ async def draft_answer(prompt: list[Message], job: Job, model: Model, first: Com
         repeats += repeated
         if (best and not best.doubts) or left == 0 or repeats == 2:
             break
-        feedback, count = _feedback(last), 1
+        feedback, count = _feedback(last, job), 1
         if repeated or (isinstance(last, Rejected) and last.failure.sqlstate == READ_ONLY):
             # A small model copies the draft that it is shown.
             messages = [*prompt[:-1], Message("user", f"Mind: {feedback}\n{prompt[-1].content}")]
@@ -122,21 +124,37 @@ class _Judge:
         return self.verdicts[text]
 
     async def _try(self, draft: str) -> Candidate | Rejected:
+        mended = await run_mended(draft, self._evidence)
+        if isinstance(outcome := mended.outcome, Passed):
+            verdict = await self._check(mended.sql, outcome, guessed=mended.guessed)
+            fault = verdict.doubts[0].check or "doubt" if verdict.doubts else ""
+            seen = "doubt" if fault else "empty" if outcome.empty else "rows"
+            self._job.notebook.note(Attempt(draft, mended.rules, outcome.sql, seen, fault))
+            return verdict
+        name = re.search(r'"(?:\w+\.)?(.+?)"', outcome.for_caller) if outcome.sqlstate in _NO_SUCH_NAME else None
+        missing = name[1] if name and name[1].lower() in draft.lower() else ""
+        self._job.notebook.note(Attempt(draft, mended.rules, mended.sql, "error", outcome.sqlstate, missing))
+        return await self._reject(mended.sql, outcome, missing)
+
+    async def _check(self, sql: str, outcome: Passed, *, guessed: bool) -> Candidate:
+        doubts = await find_doubts(sql, self._evidence) if self._job.settings.checks == "on" else []
+        if (reason := self._job.notebook.objection_to(outcome.sql)) is not None:
+            advice = f"They said: {reason}" if reason else "Read the question in another way."
+            doubts.insert(0, Doubt("The user has marked this query as wrong.", advice, check="feedback"))
+        if guessed and outcome.empty and not doubts:  # Nothing bears the guess out.
+            doubts = [Doubt("The query finds no rows.", "Keep only the conditions of the question.")]
+        shaky = any(isinstance(earlier, Rejected) or earlier.shaky for earlier in self.verdicts.values())
+        return Candidate(sql, outcome, doubts, guessed or shaky)
+
+    async def _reject(self, sql: str, failure: Failure, missing: str) -> Rejected:
         job = self._job
-        sql, outcome, guessed, _ = await run_mended(draft, self._evidence)
-        if isinstance(outcome, Passed):
-            doubts = await find_doubts(sql, self._evidence) if job.settings.checks == "on" else []
-            if guessed and outcome.empty and not doubts:  # Nothing bears the guess out.
-                doubts = [Doubt("The query finds no rows.", "Keep only the conditions of the question.")]
-            shaky = any(isinstance(earlier, Rejected) or earlier.shaky for earlier in self.verdicts.values())
-            return Candidate(sql, outcome, doubts, guessed or shaky)
-        if outcome.sqlstate == READ_ONLY and asks_to_write(job.trial.question.text, model_wrote=True):
+        if failure.sqlstate == READ_ONLY and asks_to_write(job.trial.question.text, model_wrote=True):
             raise write_refused()
-        if outcome.sqlstate in _NO_SUCH_NAME and (name := re.search(r'"(?:\w+\.)?(.+?)"', outcome.for_caller)):
-            await job.screen(name[1])
-        if outcome.sqlstate in _NO_SUCH_NAME and job.settings.mend == "on":
-            outcome = replace(outcome, for_model=f"{outcome.for_model} {advise(Query(sql, self._evidence))}".strip())
-        return Rejected(sql.encode(errors="replace").decode(), outcome)
+        if missing:
+            await job.screen(missing)
+        if failure.sqlstate in _NO_SUCH_NAME and job.settings.mend == "on":
+            failure = replace(failure, for_model=f"{failure.for_model} {advise(Query(sql, self._evidence))}".strip())
+        return Rejected(sql.encode(errors="replace").decode(), failure, missing)
 
     async def reviewed(self, candidate: Candidate) -> Candidate:
         settings, sql = self._job.settings, candidate.sql
@@ -148,10 +166,13 @@ class _Judge:
         return self._reviews.get(sql, candidate)
 
 
-def _feedback(verdict: Candidate | Rejected) -> str:
+def _feedback(verdict: Candidate | Rejected, job: Job) -> str:
     if isinstance(verdict, Rejected):
-        return verdict.failure.for_model
+        learned = job.notebook.advice_on(verdict.failure.sqlstate, verdict.missing)
+        error = verdict.failure.for_model if job.settings.retry_errors == "on" else "It does not run."
+        return f"{error[: _FEEDBACK_LENGTH - len(learned)]} {learned}" if learned else error
     said = " ".join(f"{doubt.reason} {doubt.advice}".strip() for doubt in verdict.doubts[:2])
+    said = f"{said} {job.notebook.advice_on(verdict.doubts[0].check)}".strip() if verdict.doubts else said
     offered = next((f"{said} Consider: {doubt.instead}" for doubt in verdict.doubts[:2] if doubt.instead), said)
     return offered if len(offered) <= _FEEDBACK_LENGTH else said  # Half of a query must never be offered.
 

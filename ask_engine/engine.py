@@ -8,22 +8,25 @@ from functools import lru_cache, partial
 
 from ask_engine import guard, reports
 from ask_engine.briefing import Briefing, Parts
-from ask_engine.composing import Composer
 from ask_engine.dialects import render, require_dialect
 from ask_engine.drafting import small_talk, write_refused
 from ask_engine.emptiness import explain_empty
 from ask_engine.errors import INVALID_PARAMETER, NOT_INSTALLED, SYSTEM_ERROR, AskError, RefusalError
 from ask_engine.intent import asks_to_write, is_greeting
 from ask_engine.keys import KeyIndex
+from ask_engine.learning.feedback import give_feedback
+from ask_engine.learning.lessons import Scope
+from ask_engine.learning.study import Study
+from ask_engine.learning.taught import answer_as_taught, taught_for
 from ask_engine.linking import Linker
 from ask_engine.listing import Listing
 from ask_engine.pins import Pins
-from ask_engine.ports import Caller, Index, Memory, Model, Values
+from ask_engine.ports import Caller, Index, Lessons, Memory, Model, Values
 from ask_engine.screening import Screen
 from ask_engine.settings import EngineSettings, Options
 from ask_engine.trace import Trace
 from ask_engine.trial import Failure, Passed, Trial
-from ask_engine.values import Answer, Identity, Question
+from ask_engine.values import Answer, Asked, Identity, Question
 from ask_engine.views.captions import read_captions, with_captions
 from ask_engine.visibility import Views
 from ask_engine.welcome import welcome
@@ -39,6 +42,7 @@ class Engine:
         values: Values,
         model: Model,
         memory: Memory,
+        lessons: Lessons,
         *,
         shows_samples: bool,
     ) -> None:
@@ -46,6 +50,7 @@ class Engine:
         self._index = index
         self._values = values
         self._pins = Pins(memory, model)
+        self._lessons = lessons
         self._functions = frozenset(settings.allow_functions.replace(",", " ").split())
         self._views = Views()
         self._keys = KeyIndex()
@@ -60,10 +65,10 @@ class Engine:
 
     async def answer(self, question: Question, identity: Identity, caller: Caller) -> Answer:
         options = self._settings.options_for(identity.settings)
+        if question.about:
+            return await self._take_feedback(question, question.about, options, identity, caller)
         _require_placeholders(question)
         answers = question.wants in ("rows", "sql")
-        if (answers or question.wants == "options") and asks_to_write(question.text):
-            raise write_refused()
         if question.wants == "sql":
             require_dialect(options.dialect)
         trace = Trace(caller.report)
@@ -72,6 +77,10 @@ class Engine:
         with _index_errors():
             if question.chosen:
                 answer = Answer(_require_valid(await check(question.chosen.sql), "reading"), question.chosen.path)
+            elif answers and (taught := await self._as_taught(question, identity, options, caller, trace)):
+                answer = taught
+            elif (answers or question.wants == "options") and asks_to_write(question.text):
+                raise write_refused()
             elif answers and options.pin != "off" and not question.earlier:
                 answer = await self._pins.answer(question, identity, options, check, compose)
             else:
@@ -87,21 +96,43 @@ class Engine:
             catalog = self._index.latest or await self._index.current()
         return await explain_empty(sql, self._policy(catalog, catalog, identity, 0), caller)
 
+    async def _take_feedback(
+        self, statement: Question, asked: Asked, options: Options, identity: Identity, caller: Caller
+    ) -> Answer:
+        then = self._settings.options_for(asked.identity.settings).model_copy(update={"learn": options.learn})
+        with _index_errors():
+            trial = await self._retrial(asked.question, identity, caller, Trace(caller.report))
+            result = await give_feedback(statement, asked, then, trial, self._pins, self._lessons)
+        return Answer("", "single", report=reports.as_json(statement.wants, [[result]]))
+
+    async def _as_taught(
+        self, question: Question, identity: Identity, options: Options, caller: Caller, trace: Trace
+    ) -> Answer | None:
+        scope = Scope(identity.role, identity.search_path)
+        if question.earlier or not (found := await taught_for(question.text, scope, options, self._lessons)):
+            return None
+        return await answer_as_taught(found, await self._retrial(question, identity, caller, trace), self._lessons)
+
     async def _check_again(
         self, question: Question, identity: Identity, caller: Caller, trace: Trace, sql: str
     ) -> Passed | Failure:
-        """Whether it still passes the guard and plans. The server decides what the caller may read."""
+        """Whether it still passes the guard and plans."""
+        outcome = await (await self._retrial(question, identity, caller, trace)).run(sql, execute=False)
+        if isinstance(outcome, Passed) and (captions := read_captions(sql)):
+            return replace(outcome, sql=with_captions(outcome.sql, captions))
+        return outcome
+
+    async def _retrial(self, question: Question, identity: Identity, caller: Caller, trace: Trace) -> Trial:
+        """For SQL that no model is about to see. The server decides what the caller may read."""
         try:
             catalog = await self._index.current()
         except IndexUnavailableError:  # A dashboard does not depend on the embedder.
             if self._index.latest is None:
                 raise
             catalog = self._index.latest
-        policy = self._policy(catalog, catalog, identity, question.arguments)
-        outcome = await Trial(question, policy, caller, trace, _cached_check).run(sql, execute=False)
-        if isinstance(outcome, Passed) and (captions := read_captions(sql)):
-            return replace(outcome, sql=with_captions(outcome.sql, captions))
-        return outcome
+        return Trial(
+            question, self._policy(catalog, catalog, identity, question.arguments), caller, trace, _cached_check
+        )
 
     async def _compose(
         self, question: Question, identity: Identity, options: Options, caller: Caller, trace: Trace
@@ -109,7 +140,8 @@ class Engine:
         with trace.step("catalog"):
             catalog = await self._index.current()
             view = await self._views.of(catalog, caller)
-            graph = self._keys.graph(catalog, view.catalog, self._values.profiles)
+            glossary, usage = await self._lessons.lore()
+            graph = self._keys.graph(catalog, view.catalog, self._values.profiles, usage.joins)
         briefing = Briefing(self._parts, view, Listing(view.catalog, graph, identity.search_path))
         trial = Trial(question, self._policy(catalog, view.catalog, identity, question.arguments), caller, trace)
         if question.wants in ("rows", "sql") and is_greeting(question.text):
@@ -121,7 +153,8 @@ class Engine:
             )
         if question.earlier:  # The model is about to see that query, and the caller may have lost a right since.
             _require_valid(await trial.run(question.earlier[-1].sql, execute=False), "last answer")
-        return await Composer(briefing, options, trial).answer()
+        scope = Scope(identity.role, identity.search_path)
+        return await Study(self._lessons, scope, briefing, options, trial).answer(glossary, usage)
 
     def _policy(self, catalog: Catalog, readable: Catalog, identity: Identity, arguments: int) -> guard.Policy:
         return guard.Policy(catalog, readable, identity.search_path, self._functions, arguments)

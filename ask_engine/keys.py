@@ -1,7 +1,7 @@
 """The graph of declared and inferred joins, walked in both directions."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,6 +11,9 @@ from schema_sync.catalog import Catalog, TableName
 from schema_sync.contents import Profiles
 
 MAX_HOPS = 3
+
+_Column = tuple[TableName, str]
+Logged = Mapping[TableName, Sequence[tuple[_Column, _Column]]]  # The joins of the query log that each table is in.
 
 
 class Join(NamedTuple):
@@ -29,17 +32,22 @@ class KeyGraph:
     """The joins among a catalog's tables and columns. Without `references`, only the declared ones."""
 
     def __init__(
-        self, catalog: Catalog, references: References | None = None, profiles: Profiles | None = None
+        self,
+        catalog: Catalog,
+        references: References | None = None,
+        profiles: Profiles | None = None,
+        logged: Logged | None = None,
     ) -> None:
         self._tables = catalog.tables
         self._references = references
         self._profiles = profiles or {}
+        self._logged = logged or {}
         self._joins: dict[TableName, list[Join]] = {}
         self._columns: dict[TableName, frozenset[str]] = {}
 
     def within(self, catalog: Catalog) -> "KeyGraph":
         """The joins among some of its tables."""
-        return KeyGraph(catalog, self._references, self._profiles)
+        return KeyGraph(catalog, self._references, self._profiles, self._logged)
 
     def joins(self, table: TableName) -> list[Join]:
         """Each has the table on its left. Declared ones come first."""
@@ -47,6 +55,7 @@ class KeyGraph:
             return []
         if table not in self._joins:
             found = [join for join in (*self._declared(table), *self._inferred(table)) if self._readable(join)]
+            found += self._seen(table, found)
             self._joins[table] = [join for join in found if join.left == table]
             self._joins[table] += [join.reversed() for join in found if join.right == table]
             self._joins[table].sort(key=lambda join: join.inferred)
@@ -91,6 +100,22 @@ class KeyGraph:
             if source.table in self._tables and (target := source.target(self._profiles)):
                 yield Join(source.table, (source.column,), target.table, (target.column,), inferred=True)
 
+    def _seen(self, table: TableName, known: Sequence[Join]) -> list[Join]:
+        """The log's other joins, where one side is a key. One without would repeat rows, so it is never suggested."""
+        pairs = {frozenset([(j.left, j.left_columns[0]), (j.right, j.right_columns[0])]) for j in known}
+        found = []
+        for pair in self._logged.get(table, ()):
+            if frozenset(pair) not in pairs and all(name in self._tables for name, _ in pair):
+                source, target = sorted(pair, key=self._uniqueness)
+                if self._uniqueness(target):
+                    found.append(Join(source[0], (source[1],), target[0], (target[1],), inferred=True))
+        return list(filter(self._readable, found))
+
+    def _uniqueness(self, column: _Column) -> int:
+        table, name = self._tables[column[0]], column[1]
+        profile = self._profiles.get(table.name, {}).get(name)
+        return 2 if (name,) in (table.primary_key, *table.unique_keys) else bool(profile and profile.unique)
+
     def _readable(self, join: Join) -> bool:
         return self._has(join.left, join.left_columns) and self._has(join.right, join.right_columns)
 
@@ -106,11 +131,12 @@ class KeyIndex:
 
     def __init__(self) -> None:
         self._references = References()
-        self._graphs: WeakKeyDictionary[Catalog, tuple[Profiles, KeyGraph]] = WeakKeyDictionary()
+        self._graphs: WeakKeyDictionary[Catalog, tuple[Profiles, Logged | None, KeyGraph]] = WeakKeyDictionary()
 
-    def graph(self, catalog: Catalog, readable: Catalog, profiles: Profiles) -> KeyGraph:
+    def graph(self, catalog: Catalog, readable: Catalog, profiles: Profiles, logged: Logged | None = None) -> KeyGraph:
         """Declared and inferred joins within `readable`, which is the caller's part of `catalog`."""
         self._references.update(catalog)
-        if readable not in self._graphs or self._graphs[readable][0] is not profiles:
-            self._graphs[readable] = profiles, KeyGraph(readable, self._references, profiles)
-        return self._graphs[readable][1]
+        kept = self._graphs.get(readable)
+        if kept is None or kept[0] is not profiles or kept[1] is not logged:
+            kept = self._graphs[readable] = profiles, logged, KeyGraph(readable, self._references, profiles, logged)
+        return kept[2]

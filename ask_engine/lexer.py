@@ -169,3 +169,7 @@ def apply_edits(sql: str, edits: Iterable[Edit]) -> str:
     for edit in sorted(edits, reverse=True):
         sql = sql[: edit.start] + edit.text + sql[edit.end :]
     return sql
+
+
+def arguments_of(sql: str) -> int:
+    return len({token.text for token in tokenize(sql) if token.kind == "parameter"})

@@ -1,6 +1,7 @@
 """What the engine keeps in schema ask: pins, the history, descriptions, and facts for ask.status."""
 
 import asyncio
+import json
 from collections import deque
 
 import asyncpg
@@ -21,16 +22,21 @@ _PINNED = """
     SELECT sql, CASE WHEN ask.trigger_stamp() IS NOT NULL THEN stamp END AS stamp FROM ask.pin_stamps WHERE key = $1
 """
 _PIN = """
-    INSERT INTO ask.pinned AS old (key, role_name, search_path, question, hint, sql, model)
-    VALUES ($1, $2, $3, $4, $5, $6, $7)
+    INSERT INTO ask.pinned AS old (key, role_name, search_path, question, hint, sql, model, arguments, shape)
+    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
     ON CONFLICT (key) DO UPDATE SET sql = excluded.sql, model = excluded.model, pinned_at = now()
-    WHERE old.sql = $8
+    WHERE old.sql = $10
     RETURNING sql
 """
-_RECORD = f"""
-    INSERT INTO ask.history_log ({", ".join(HistoryEntry._fields)})
-    VALUES ({", ".join(f"${number + 1}" for number in range(len(HistoryEntry._fields)))})
+_UNPIN = """
+    DELETE FROM ask.pinned WHERE role_name = $1 AND ask.question_key(question) = ask.question_key($2)
+        AND (sql = $3 OR $4 AND search_path = $5 AND hint = $6)
 """
+_VALUES = {name: f"${number}" for number, name in enumerate(HistoryEntry._fields, start=1)}
+_FORGOTTEN = "CASE WHEN ask.is_forgotten({question}, {asked_at}) THEN".format_map(_VALUES)
+_VALUES["question"] = f"{_FORGOTTEN} '[forgotten]' ELSE {_VALUES['question']} END"
+_VALUES["sql"] = f"{_FORGOTTEN} NULL ELSE {_VALUES['sql']} END"
+_RECORD = f"INSERT INTO ask.history_log ({', '.join(_VALUES)}) VALUES ({', '.join(_VALUES.values())})"
 _DESCRIBE = """
     INSERT INTO ask.descriptions (schema_name, table_name, description, written_by) VALUES ($1, $2, $3, $4)
     ON CONFLICT DO NOTHING RETURNING true
@@ -54,12 +60,15 @@ class Store:
         return Pinned(row["sql"], Stamp(key, row["stamp"]) if row["stamp"] else None) if row else None
 
     async def pin(self, pin: Pin, replacing: str | None) -> bool:
+        async with self._database.connection() as connection:
+            return await store_pin(connection, pin, replacing)
+
+    async def unpin(self, pin: Pin, *, whatever_sql: bool) -> None:
         who = pin.identity
         async with self._database.connection() as connection:
-            stored = await connection.fetchval(
-                _PIN, pin.key, who.role, who.search_path, pin.question, pin.hint, pin.sql, pin.model, replacing
+            await connection.execute(
+                _UNPIN, who.role, pin.question.text, pin.sql, whatever_sql, who.search_path, pin.hint
             )
-        return stored is not None
 
     async def describe(self, name: TableName, description: str, model: str) -> bool:
         async with self._database.connection() as connection:
@@ -104,6 +113,12 @@ class Store:
             else:
                 self._facts = dict(self._facts.items() - facts.items())
                 entries, failing = [], False
+
+
+async def store_pin(connection: Connection, pin: Pin, replacing: str | None) -> bool:
+    who, question = pin.identity, pin.question
+    row = (pin.key, who.role, who.search_path, question.text, pin.hint, pin.sql, pin.model, question.arguments)
+    return await connection.fetchval(_PIN, *row, json.dumps(question.shape), replacing) is not None
 
 
 async def _insert(connection: Connection, entries: list[HistoryEntry]) -> None:

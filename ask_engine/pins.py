@@ -9,7 +9,7 @@ from ask_engine.flights import Flights
 from ask_engine.ports import Memory, Model
 from ask_engine.settings import Options
 from ask_engine.trial import Failure, Passed
-from ask_engine.values import Answer, Identity, Pin, Question
+from ask_engine.values import Answer, Asked, Identity, Pin, Question
 
 
 class Pins:
@@ -27,7 +27,7 @@ class Pins:
         compose: Callable[[], Awaitable[Answer]],
     ) -> Answer:
         """The pinned SQL if it passes `check`, else a new answer, which is pinned."""
-        key = _key(question, identity, options.hint)
+        key = pin_key(question, identity, options.hint)
         rejected: str | None = None
 
         async def reuse() -> Answer | None:
@@ -55,12 +55,27 @@ class Pins:
                 return answer
             answer = await compose()
             author = "" if answer.path == "direct" else self._model.name
-            pin = Pin(key, identity, question.text, options.hint, answer.sql, author)
+            pin = Pin(key, identity, question, options.hint, answer.sql, author)
             if answer.small_talk or await self._memory.pin(pin, replacing=rejected):
                 return answer
         return await reuse() or answer  # Another proxy pinned this question while we drafted.
 
+    async def adopt(self, asked: Asked, hint: str) -> None:
+        """Have the question keep this answer, which may be another reading than the pinned one."""
+        pin = _pin_of(asked, hint)
+        old = await self._memory.pinned(pin.key)
+        if asked.question.chosen and (old is None or old.sql != pin.sql):
+            await self._memory.pin(pin, replacing=old.sql if old else None)
 
-def _key(question: Question, identity: Identity, hint: str) -> bytes:
+    async def drop(self, asked: Asked, hint: str, *, whatever_it_holds: bool) -> None:
+        # A reading that was chosen need not be the pinned one.
+        await self._memory.unpin(_pin_of(asked, hint), whatever_sql=whatever_it_holds or not asked.question.chosen)
+
+
+def _pin_of(asked: Asked, hint: str) -> Pin:
+    return Pin(pin_key(asked.question, asked.identity, hint), asked.identity, asked.question, hint, asked.sql, "")
+
+
+def pin_key(question: Question, identity: Identity, hint: str) -> bytes:
     parts = [question.text.strip(), hint, identity.role, identity.search_path, question.arguments, question.shape]
     return hashlib.sha256(json.dumps(parts).encode()).digest()

@@ -3,6 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import Protocol
 
+from ask_engine.learning.glossary import Glossary
+from ask_engine.learning.lessons import Found, Judgement, Scope, Trajectory
+from ask_engine.learning.usage import Usage
 from ask_engine.trace import Step
 from ask_engine.values import Completion, Message, OutputColumn, Pin, Pinned, Privileges, Probe
 from schema_sync.catalog import Catalog, Match, TableName
@@ -81,3 +84,25 @@ class Memory(Protocol):
 
     async def pin(self, pin: Pin, replacing: str | None) -> bool:
         """Store the pin unless another proxy was quicker. Only the SQL in `replacing` gives way to it."""
+
+    async def unpin(self, pin: Pin, *, whatever_sql: bool) -> None:
+        """Drop the role's pins of this question, in any spelling, if they hold this SQL."""
+
+
+class Lessons(Protocol):
+    async def answers(self, scope: Scope, question: str, hint: str) -> list[Found]:
+        """The verified SQL and the corrections for this very question, in the order of their rank."""
+
+    async def near(self, scope: Scope, question: str, *, only_verified: bool) -> list[Found]:
+        """The nearest of each kind that are not retired, with all that this proxy has recorded so far."""
+
+    async def lore(self) -> tuple[Glossary, Usage]:
+        """Each is the same object for as long as it does not change."""
+
+    async def mark(self, found: Found, error: str | None) -> None:
+        """Keep whether its SQL is broken."""
+
+    async def judge(self, judgement: Judgement) -> None: ...
+
+    def record(self, trajectory: Trajectory) -> None:
+        """Off the answer's path."""

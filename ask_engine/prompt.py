@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from ask_engine.values import Message, Question
+from ask_engine.values import Message, Question, Turn
 
 # A small model does whatever is mentioned: told to join, it joins everything, and it copies the marks into its SQL.
 _RULES = """\
@@ -52,8 +52,9 @@ _ERROR_LENGTH = 500
 _EARLIER_LENGTH = 300
 
 
-def first_prompt(listing: str, question: Message) -> list[Message]:
-    return [Message("system", _INSTRUCTIONS + listing), question]
+def first_prompt(listing: str, question: Message, examples: Sequence[Turn] = ()) -> list[Message]:
+    turns = (each for turn in examples for each in (Message("user", turn.question), Message("assistant", turn.sql)))
+    return [Message("system", _INSTRUCTIONS + listing), *turns, question]
 
 
 def explorer_prompt(listing: str, question: Message) -> list[Message]:

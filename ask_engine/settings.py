@@ -23,6 +23,9 @@ class Options(BaseModel):
     )
     direct: Literal["on", "off"] = Field("on", description="Answer simple questions without the model.")
     candidates: int = Field(1, ge=1, le=8, description="Drafts to get for each question, which vote by their results.")
+    learn: Literal["on", "read", "off"] = Field(
+        "on", description="Record trajectories and feedback, and use them. With read, they are used and not added to."
+    )
     dialect: str = Field("postgres", max_length=30, description="The SQL dialect in which ASK SQL writes its query.")
 
 
@@ -54,6 +57,16 @@ class EngineSettings(Options):
     compare_timeout: float = Field(
         10, gt=0, le=3600, description="Seconds that such a query and its cheaper form may each run to be compared."
     )
+    retry_errors: Literal["on", "off"] = Field(
+        "on", description="Tell the model why its draft failed. With off it hears only that it did."
+    )
+    lesson_similarity: float = Field(
+        0.55, ge=0, le=1, description="Cosine similarity from which an earlier question bears on a new one."
+    )
+    trajectory_days: float = Field(
+        90, gt=0, le=36_500, description="Days for which trajectories are kept, and lessons that nothing confirms."
+    )
+    max_trajectories: int = Field(100_000, ge=0, le=10**9, description="Trajectories to keep; the oldest go first.")
     allow_functions: str = Field(
         "", description="More functions that generated SQL may call: name or schema.name, parted by commas."
     )
@@ -71,6 +84,7 @@ class EngineSettings(Options):
             ) from None
         for name in {"max_retries", "candidates"} & self.model_fields_set:  # A number that the DBA chose is a limit.
             setattr(options, name, min(getattr(options, name), getattr(self, name)))
+        options.learn = min(options.learn, self.learn, key=("off", "read", "on").index)
         return options
 
 

@@ -1,11 +1,12 @@
 """Try one query: the guard, then the probe."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ask_engine import guard
 from ask_engine.errors import DraftError
 from ask_engine.keys import KeyGraph
+from ask_engine.learning.notebook import Notebook
 from ask_engine.outputs import name_outputs
 from ask_engine.ports import Caller, Values
 from ask_engine.probing import describe_for_model, raise_unless_drafts_fault
@@ -77,6 +78,7 @@ class Job:
     shown: tuple[TableName, ...]  # The tables of the prompt, likeliest first.
     screen: Callable[[str], Awaitable[None]]  # Refuses the question if a name that a draft made up shows a gap.
     reviews: bool = False  # The model reads each draft against the question, even if it has been run.
+    notebook: Notebook = field(default_factory=Notebook)
 
     @property
     def trace(self) -> Trace:

@@ -11,8 +11,8 @@ from schema_sync.catalog import TableName
 
 MAX_QUESTION_LENGTH = 4000
 
-Path = Literal["pinned", "direct", "single", "explore", "views"]
-Wanted = Literal["rows", "sql", "columns", "context", "prompt", "options", "trace", "help"]
+Path = Literal["pinned", "verified", "direct", "single", "explore", "views"]
+Wanted = Literal["rows", "sql", "columns", "context", "prompt", "options", "trace", "help", "good", "bad"]
 Privileges = Mapping[TableName, frozenset[str] | None]  # The readable columns of each table; None stands for all.
 
 
@@ -47,6 +47,8 @@ class Question:
     wants: Wanted = "rows"
     earlier: tuple[Turn, ...] = ()  # What a follow-up follows, oldest first.
     chosen: Turn | None = None  # The reading that the caller has picked, which only needs checking again.
+    about: "Asked | None" = None  # What ASK GOOD or ASK BAD judges,
+    remark: str = ""  # and the reason or the query that came with it.
 
     def __post_init__(self) -> None:
         if len(self.text) > MAX_QUESTION_LENGTH:
@@ -56,9 +58,26 @@ class Question:
                 "cannot answer an empty question", INVALID_PARAMETER, hint="Write the question between the quotes."
             )
 
+    @property
+    def is_feedback(self) -> bool:
+        return self.wants in ("good", "bad")
+
+    @property
+    def whole(self) -> str:
+        """A follow-up means little without what it follows."""
+        return "; ".join(text.strip() for text in (*(turn.question for turn in self.earlier), self.text))
+
     def background(self, hint: str) -> str:
         """All that the caller has said or been answered, from which a query may take its constants."""
         return "\n".join([*(part for turn in self.earlier for part in turn[:2]), self.text, hint])
+
+
+class Asked(NamedTuple):
+    """A connection's last question, as it was asked."""
+
+    question: Question
+    identity: Identity
+    sql: str  # Empty if it failed.
 
 
 def question_too_long() -> AskError:
@@ -130,7 +149,7 @@ class Completion:
 class Pin:
     key: bytes
     identity: Identity
-    question: str
+    question: Question
     hint: str
     sql: str
     model: str

@@ -18,7 +18,9 @@ CREATE TABLE ask.pinned (
     hint text NOT NULL,
     sql text NOT NULL,
     model text NOT NULL,
-    pinned_at timestamptz NOT NULL DEFAULT now()
+    pinned_at timestamptz NOT NULL DEFAULT now(),
+    arguments int NOT NULL DEFAULT 0,
+    shape jsonb NOT NULL DEFAULT '[]'
 );
 COMMENT ON TABLE ask.pinned IS 'The SQL that each question resolves to. Read it through ask.pins.';
 
@@ -312,6 +314,232 @@ END
 $$;
 COMMENT ON FUNCTION ask.unhide IS 'Remove one pattern of ask.hide.';
 
+-- Learning
+
+-- In a database with the locale C, lower() by itself would know only ASCII.
+DO $$
+DECLARE
+    folding name;
+BEGIN
+    FOREACH folding IN ARRAY '{pg_c_utf8,und-x-icu,default}'::name[] LOOP
+        BEGIN
+            EXECUTE format($sql$
+                CREATE FUNCTION ask.question_key(question text) RETURNS bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE
+                RETURN sha256(convert_to(lower(
+                    rtrim(regexp_replace(btrim(regexp_replace(question, %L, ' ', 'g')), %L, '')) COLLATE %I
+                ), 'UTF8'));
+                SELECT ask.question_key('A');
+            $sql$, E'[\\s\\u00a0\\u3000]+', E'[ .?!;\\u2026\\u3002\\uff01\\uff1f]+$', folding);
+            RETURN;
+        EXCEPTION WHEN undefined_object OR feature_not_supported THEN
+            NULL;  -- Not in this version, build or encoding.
+        END;
+    END LOOP;
+END
+$$;
+COMMENT ON FUNCTION ask.question_key IS 'Equal for questions that differ in letter case, spaces or closing punctuation.';
+
+CREATE TABLE ask.lesson_store (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    kind text NOT NULL CHECK (kind IN ('verified', 'correction', 'example', 'pattern', 'anti-pattern', 'fix')),
+    role_name text NOT NULL,
+    search_path text[] NOT NULL,
+    key bytea NOT NULL,
+    question text NOT NULL,
+    question_key bytea GENERATED ALWAYS AS (ask.question_key(question)) STORED,
+    sources bytea[] NOT NULL DEFAULT '{}',
+    hint text NOT NULL DEFAULT '',
+    sql text NOT NULL DEFAULT '',
+    error_class text NOT NULL DEFAULT '',
+    note text NOT NULL DEFAULT '',
+    outline jsonb,
+    runs int NOT NULL DEFAULT 0,
+    support float8 NOT NULL DEFAULT 0,
+    against float8 NOT NULL DEFAULT 0,
+    confidence float8 GENERATED ALWAYS AS (1 - (1 + against) / (2 + against + support + runs / (runs + 3.0))) STORED,
+    broken text,
+    taught_by text NOT NULL DEFAULT session_user,
+    updated_at timestamptz NOT NULL DEFAULT now(),
+    model text,
+    UNIQUE (role_name, key)
+);
+DO $$
+BEGIN
+    EXECUTE format(
+        'ALTER TABLE ask.lesson_store ADD embedding %s.vector(384), ALTER embedding SET STORAGE PLAIN',
+        (SELECT extnamespace::regnamespace FROM pg_extension WHERE extname = 'vector'));
+END
+$$;
+CREATE INDEX ON ask.lesson_store (question_key);
+COMMENT ON TABLE ask.lesson_store IS 'All that was taught or learned. Read it through ask.verified, examples and lessons.';
+COMMENT ON COLUMN ask.lesson_store.role_name IS 'The one role that it serves; empty for all.';
+COMMENT ON COLUMN ask.lesson_store.sources IS 'The keys of the questions that it came from, for ask.forget.';
+COMMENT ON COLUMN ask.lesson_store.runs IS 'Weak evidence. However much there is, it weighs less than one unit of support.';
+
+CREATE VIEW ask.verified AS
+    SELECT question, sql, search_path, broken, taught_by AS verified_by, updated_at AS verified_at
+    FROM ask.lesson_store WHERE kind = 'verified';
+COMMENT ON VIEW ask.verified IS 'What ask.verify has stored, with the error of any query that was found broken.';
+
+CREATE VIEW ask.examples AS
+    SELECT id, kind, role_name, search_path, question, hint, sql, confidence, confidence < 0.3 AS retired, broken, updated_at
+    FROM ask.lesson_store WHERE kind IN ('correction', 'example');
+COMMENT ON VIEW ask.examples IS 'From ASK GOOD, ASK BAD and imports. Delete a row to undo it.';
+
+CREATE VIEW ask.lessons AS
+    SELECT id, kind, role_name, question, sql, error_class, note, outline, runs, confidence, confidence < 0.3 AS retired,
+        updated_at
+    FROM ask.lesson_store WHERE kind IN ('pattern', 'anti-pattern', 'fix');
+COMMENT ON VIEW ask.lessons IS 'What the trajectories add up to. Rows may be deleted.';
+
+CREATE TABLE ask.trajectories (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    recorded_at timestamptz NOT NULL DEFAULT now(),
+    role_name text NOT NULL,
+    question text NOT NULL,
+    question_key bytea GENERATED ALWAYS AS (ask.question_key(question)) STORED,
+    sql text NOT NULL,
+    steps jsonb NOT NULL,
+    lessons bigint[] NOT NULL
+);
+CREATE INDEX ON ask.trajectories (question_key);
+COMMENT ON TABLE ask.trajectories IS 'How each new question was worked on, and which lessons went into its answer.';
+
+CREATE TABLE ask.terms (
+    term text NOT NULL,
+    key bytea GENERATED ALWAYS AS (ask.question_key(term)) STORED PRIMARY KEY,
+    meaning text NOT NULL,
+    defined_by text NOT NULL DEFAULT session_user,
+    defined_at timestamptz NOT NULL DEFAULT now()
+);
+COMMENT ON TABLE ask.terms IS 'The terms of ask.define. Read it through ask.glossary.';
+
+CREATE VIEW ask.glossary AS SELECT term, meaning, defined_by, defined_at FROM ask.terms;
+COMMENT ON VIEW ask.glossary IS 'The terms of ask.define.';
+
+CREATE TABLE ask.query_logs (
+    source text PRIMARY KEY,
+    outlines jsonb NOT NULL,
+    learned_at timestamptz NOT NULL DEFAULT now()
+);
+COMMENT ON TABLE ask.query_logs IS 'The column sets and joins that "pgask learn" found in each source. Rows may be deleted.';
+
+CREATE TABLE ask.forgotten (key bytea PRIMARY KEY, forgotten_at timestamptz NOT NULL);
+COMMENT ON TABLE ask.forgotten IS 'Keeps a proxy from writing what it still held when ask.forget ran. Kept for a day.';
+
+CREATE FUNCTION ask.is_forgotten(question text, asked_at timestamptz) RETURNS boolean LANGUAGE sql STABLE
+    RETURN EXISTS (SELECT FROM ask.forgotten WHERE key = ask.question_key(question) AND forgotten_at >= asked_at);
+COMMENT ON FUNCTION ask.is_forgotten IS 'Whether ask.forget has been called for a question since it was asked.';
+
+CREATE FUNCTION ask.require_text(what text, value text, longest int) RETURNS void
+    LANGUAGE plpgsql IMMUTABLE SET search_path = pg_catalog, pg_temp
+    AS $$
+BEGIN
+    IF value IS NULL OR length(value) > longest OR ask.question_key(value) = ask.question_key('') THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('invalid %s: it must have 1 to %s characters', what, longest);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION ask.require_text IS 'Raise the error for an argument that is empty or too long.';
+
+-- The default of `schemas` is computed in the caller's own search path.
+CREATE FUNCTION ask.verify(question text, sql text, schemas text[] DEFAULT current_schemas(false)) RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    AS $$
+#variable_conflict use_column
+BEGIN
+    PERFORM ask.require_text('question', verify.question, 4000), ask.require_text('query', verify.sql, 50000);
+    IF verify.sql !~* '^\s*((select|with|values|table)\M|[(]|--|/[*])' THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = 'cannot verify a text that is not a query',
+            HINT = 'Give the question first, and then one SELECT query.';
+    END IF;
+    INSERT INTO ask.lesson_store (kind, role_name, search_path, key, question, sql, support)
+    VALUES (
+        'verified', '', ARRAY(SELECT s FROM unnest(schemas) AS s WHERE s !~ '^pg_temp'),
+        ask.question_key(verify.question), verify.question, verify.sql, 20
+    )
+    ON CONFLICT (role_name, key) DO UPDATE
+    SET question = excluded.question, sql = excluded.sql, search_path = excluded.search_path, broken = NULL, model = NULL,
+        taught_by = DEFAULT, updated_at = DEFAULT;
+    DELETE FROM ask.pinned p WHERE ask.question_key(p.question) = ask.question_key(verify.question);
+END
+$$;
+COMMENT ON FUNCTION ask.verify IS 'Have this query answer this question, for every role.';
+
+CREATE FUNCTION ask.unverify(question text) RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    AS $$
+BEGIN
+    DELETE FROM ask.lesson_store WHERE kind = 'verified' AND question_key = ask.question_key(unverify.question);
+    IF NOT FOUND THEN
+        RAISE undefined_object USING
+            MESSAGE = format('question %L is not verified', left(question, 100)),
+            HINT = 'The view ask.verified lists those that are.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION ask.unverify IS 'Undo ask.verify.';
+
+CREATE FUNCTION ask.define(term text, meaning text) RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    AS $$
+DECLARE
+    pins bigint;
+BEGIN
+    PERFORM ask.require_text('term', term, 100), ask.require_text('meaning', meaning, 1000);
+    INSERT INTO ask.terms (term, meaning) VALUES (btrim(define.term), define.meaning)
+    ON CONFLICT (key) DO UPDATE
+    SET term = excluded.term, meaning = excluded.meaning, defined_by = DEFAULT, defined_at = DEFAULT;
+    SELECT count(*) INTO pins FROM ask.pinned WHERE strpos(lower(question), lower(btrim(term))) > 0;
+    IF pins > 0 THEN
+        RAISE NOTICE 'pinned questions that hold the term keep their SQL: %', pins USING
+            HINT = 'Delete them from ask.pins to have them drafted with the definition.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION ask.define IS 'Tell the model what a term means, whenever a question uses it.';
+
+CREATE FUNCTION ask.undefine(term text) RETURNS void
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    AS $$
+BEGIN
+    DELETE FROM ask.terms WHERE key = ask.question_key(undefine.term);
+    IF NOT FOUND THEN
+        RAISE undefined_object USING
+            MESSAGE = format('term %L is not defined', left(term, 100)),
+            HINT = 'The view ask.glossary lists those that are.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION ask.undefine IS 'Undo ask.define.';
+
+CREATE FUNCTION ask.forget(question text) RETURNS bigint
+    LANGUAGE plpgsql VOLATILE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    AS $$
+DECLARE
+    wanted bytea := ask.question_key(question);
+    erased bigint;
+BEGIN
+    PERFORM ask.require_text('question', question, 20000);
+    -- A writer that tests ask.is_forgotten either commits before the purge, or sees the key.
+    LOCK ask.forgotten IN ACCESS EXCLUSIVE MODE;
+    INSERT INTO ask.forgotten VALUES (wanted, clock_timestamp())
+    ON CONFLICT (key) DO UPDATE SET forgotten_at = excluded.forgotten_at;
+    WITH lessons AS (DELETE FROM ask.lesson_store WHERE question_key = wanted OR wanted = ANY (sources) RETURNING 1),
+        trajectories AS (DELETE FROM ask.trajectories WHERE question_key = wanted RETURNING 1),
+        pins AS (DELETE FROM ask.pinned p WHERE ask.question_key(p.question) = wanted RETURNING 1),
+        history AS (
+            UPDATE ask.history_log h SET question = '[forgotten]', sql = NULL WHERE ask.question_key(h.question) = wanted
+            RETURNING 1
+        )
+    SELECT count(*) INTO erased
+    FROM (TABLE lessons UNION ALL TABLE trajectories UNION ALL TABLE pins UNION ALL TABLE history) AS all_rows;
+    RETURN erased;
+END
+$$;
+COMMENT ON FUNCTION ask.forget IS 'Erase what came from a question, redact it in the history, and count those rows.';
+
 -- Status
 
 CREATE VIEW ask.status (name, value) AS
@@ -322,6 +550,13 @@ CREATE VIEW ask.status (name, value) AS
         ('indexed_texts', (SELECT count(*)::text FROM ask.text_index)),
         ('indexed_values', (SELECT count(*)::text FROM ask.value_index)),
         ('hidden_patterns', (SELECT count(*)::text FROM ask.hidden_patterns)),
+        ('glossary_terms', (SELECT count(*)::text FROM ask.terms)),
+        ('verified', (SELECT count(*)::text FROM ask.verified)),
+        ('broken_verified', (SELECT count(broken)::text FROM ask.verified)),
+        ('examples', (SELECT count(*)::text FROM ask.examples)),
+        ('broken_examples', (SELECT count(broken)::text FROM ask.examples)),
+        ('lessons', (SELECT count(*)::text FROM ask.lessons WHERE NOT retired)),
+        ('trajectories', (SELECT count(*)::text FROM ask.trajectories)),
         ('indexed_at', (SELECT indexed_at::text FROM ask.index_state)),
         ('pending_ddl', (SELECT count(*)::text FROM ask.change_log)),
         ('ddl_detection', CASE WHEN ask.trigger_stamp() IS NULL THEN 'polling' ELSE 'triggers' END)
@@ -352,9 +587,10 @@ CREATE FUNCTION ask.grant_service(role regrole) RETURNS void
 BEGIN
     EXECUTE format(
         'GRANT SELECT, INSERT, UPDATE, DELETE ON ask.pinned, ask.history_log, ask.facts, ask.text_index, '
-        'ask.column_index, ask.index_state, ask.change_log, ask.column_profiles, ask.value_index, ask.descriptions '
-        'TO %1$s; GRANT SELECT ON ask.pin_stamps, ask.hidden_patterns TO %1$s; '
-        'GRANT EXECUTE ON FUNCTION ask.is_hidden TO %1$s', role);
+        'ask.column_index, ask.index_state, ask.change_log, ask.column_profiles, ask.value_index, ask.descriptions, '
+        'ask.lesson_store, ask.trajectories, ask.terms, ask.query_logs, ask.forgotten TO %1$s; '
+        'GRANT SELECT ON ask.pin_stamps, ask.hidden_patterns TO %1$s; '
+        'GRANT EXECUTE ON FUNCTION ask.is_hidden, ask.is_forgotten, ask.verify, ask.define TO %1$s', role);
 END
 $$;
 COMMENT ON FUNCTION ask.grant_service(regrole) IS 'Let a role be the service login of the proxy.';
@@ -382,7 +618,8 @@ GRANT USAGE ON SCHEMA ask TO PUBLIC;
 GRANT SELECT ON ask.history TO PUBLIC;
 -- None of these shows a row of ours.
 GRANT EXECUTE ON FUNCTION
-    ask.version, ask.to_vector, ask.cosine_distance, ask.trigger_stamp, ask.pin_stands, ask.require_proxy TO PUBLIC;
+    ask.version, ask.to_vector, ask.cosine_distance, ask.trigger_stamp, ask.pin_stands, ask.require_proxy,
+    ask.question_key TO PUBLIC;
 
 -- pg_dump leaves out the rows of an extension's tables unless they are registered.
 DO $$
@@ -394,7 +631,8 @@ BEGIN
     ) THEN
         FOREACH kept IN ARRAY ARRAY[
             'pinned', 'history_log', 'history_log_id_seq', 'facts', 'column_index', 'text_index', 'index_state',
-            'descriptions', 'hidden_patterns'
+            'descriptions', 'hidden_patterns', 'lesson_store', 'lesson_store_id_seq', 'trajectories',
+            'trajectories_id_seq', 'terms', 'query_logs'
         ] LOOP
             PERFORM pg_extension_config_dump('ask.' || kept, '');
         END LOOP;
@@ -414,9 +652,11 @@ BEGIN
         END;
     END IF;
     IF NOT has_table_privilege('ask_admin', 'ask.status', 'SELECT') THEN
-        GRANT SELECT ON ask.status, ask.history_log, ask.hidden TO ask_admin;
-        GRANT SELECT, DELETE ON ask.pins, ask.descriptions TO ask_admin;
-        GRANT EXECUTE ON FUNCTION ask.hide, ask.unhide TO ask_admin;
+        GRANT SELECT ON ask.status, ask.history_log, ask.hidden, ask.verified, ask.glossary TO ask_admin;
+        GRANT SELECT, DELETE ON ask.pins, ask.descriptions, ask.examples, ask.lessons, ask.trajectories, ask.query_logs
+            TO ask_admin;
+        GRANT EXECUTE ON FUNCTION ask.hide, ask.unhide, ask.verify, ask.unverify, ask.define, ask.undefine, ask.forget
+            TO ask_admin;
     END IF;
 EXCEPTION WHEN insufficient_privilege THEN
     RAISE WARNING 'Role "ask_admin" could not be set up, so only the owner of schema "ask" can read ask.pins and '

@@ -12,10 +12,11 @@ from pg_extension import installer
 from pgask.demo.run import run_demo
 from pgask.embedded.settings import EmbeddedSettings
 from pgask.evaluation.command import evaluate
-from pgask.flags import ANSWERING, as_environment, fail, require_model_name, with_settings
+from pgask.flags import ANSWERING, as_environment, databases, fail, require_model_name, with_settings
 from pgask.serve import StartError, run_proxy
 from pgask.settings import Settings, database_name
 from pgask.sync import run_sync
+from pgask.teaching import commands as teaching
 from proxy.settings import ProxySettings
 from schema_sync.errors import IndexUnavailableError, NotInstalledError
 from schema_sync.settings import IndexSettings
@@ -59,7 +60,7 @@ def install(
     ] = None,
 ) -> None:
     """Create schema ask, as the admin who is to own it. Safe to repeat."""
-    for url in _databases(settings):
+    for url in databases(settings):
         try:
             report = installer.install(url, service_role)
         except installer.InstallError as error:
@@ -87,7 +88,7 @@ def sync(
     ] = False,
 ) -> None:
     """Bring the index of columns and values up to date, and exit."""
-    _databases(settings)
+    databases(settings)
     if describe:
         require_model_name(settings)
     try:
@@ -100,7 +101,7 @@ def sync(
 @with_settings(["database", *ProxySettings.model_fields, *ANSWERING])
 def serve(settings: Settings) -> None:
     """Relay clients to PostgreSQL, and answer their ASKs."""
-    _databases(settings)
+    databases(settings)
     require_model_name(settings)
     try:
         uvloop.run(run_proxy(settings))
@@ -109,7 +110,7 @@ def serve(settings: Settings) -> None:
 
 
 app.command("eval")(evaluate)
-
-
-def _databases(settings: Settings) -> list[str]:
-    return settings.database or fail("no database is given: pass --database URL or set PGASK_DATABASE", 2)
+app.command()(teaching.learn)
+app.command("import")(teaching.import_files)
+app.command("export")(teaching.export_files)
+app.command()(teaching.tune)

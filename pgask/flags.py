@@ -55,6 +55,15 @@ def require_model_name(settings: Settings) -> None:
         fail("--model needs its endpoint: pass --model-url URL or set PGASK_MODEL_URL", 2)
 
 
+def databases(settings: Settings) -> list[str]:
+    return settings.database or fail("no database is given: pass --database URL or set PGASK_DATABASE", 2)
+
+
+def only_database(settings: Settings) -> str:
+    first, *others = databases(settings)
+    return fail("several databases are given: name one with --database URL", 2) if others else first
+
+
 def as_environment(settings: Settings, names: Iterable[str]) -> dict[str, str]:
     """The key, and those of the named settings that were chosen, as another pgask process reads them."""
     chosen = {f"PGASK_{name.upper()}": str(getattr(settings, name)) for name in settings.model_fields_set & {*names}}

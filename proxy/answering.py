@@ -101,10 +101,14 @@ class Answering:
         return True
 
     async def plan(self, sql: str, statement: Statement, scanned_as: Reading) -> Plan:
+        if (plan := Plan(statement, Rewritten(sql, 0))).is_feedback:  # It acts when it is run, not when it is prepared.
+            plan.answers = (Answer("", "single"),)
+            plan.text = rewrite(sql, statement, plan.answers, scanned_as)
+            return plan
         kept = self.recall.find(sql, statement, scanned_as)
         if kept and await self.recall.confirm(kept):
             return kept.plan
-        plan = await self.answer_anew(Plan(statement, Rewritten(sql, 0)), scanned_as)
+        plan = await self.answer_anew(plan, scanned_as)
         plan.text = rewrite(sql, statement, plan.answers, self._server.state.reading)
         plan.source = sql if any(call.looks_back for call in statement.calls) else ""
         self.recall.keep(sql, plan)
@@ -121,7 +125,7 @@ class Answering:
         """A plan with the same text, and the answers of this moment."""
         sql, statement = plan.text.sql, plan.statement
         started, answers, who = time.monotonic(), list[Answer](), None
-        trace, questions = Trace(), [call.question for call in statement.calls]
+        trace, questions, understood = Trace(), [call.question for call in statement.calls], False
         try:
             async with self._deadline() as shorten:
                 await self._transaction.keep_batch_open()
@@ -129,13 +133,15 @@ class Answering:
                 shorten(who)
                 require_same_reading(sql, scanned_as, self._server.state.reading)
                 questions = [self.conversation.question_of(call, who) for call in statement.calls]
+                understood = True
                 for call, question in zip(statement.calls, questions, strict=True):
                     answers.append(await self._answer(call, question, who, trace))
         except AskError as error:
             if who:
                 failure = Step("answer", error.detail, f"error {error.sqlstate}: {error}")
-                self.conversation.note(who.identity.role, [*trace.steps, failure])
                 failed = Answer("", "single", trace.model_calls, trace.tokens)
+                asked = [(question, failed) for question in questions if understood]
+                self.conversation.note(who.identity, [*trace.steps, failure], asked, failed=True)
                 question = questions[min(len(answers), len(questions) - 1)]
                 self._record(who, who.identity.role, question, failed, time.monotonic() - started, error.sqlstate)
             raise
@@ -198,8 +204,10 @@ class Answering:
         role = wire.read_first_value(run.role.row).decode(errors="replace") or plan.who.identity.role
         steps = () if plan.has_run else plan.steps
         answered = list(zip(plan.questions, plan.answers, strict=True))
-        own = not error and role == plan.who.identity.role  # One role may run what another has prepared.
-        self.conversation.note(role, [*steps, Step("run", ran, outcome, round(running * 1000, 3))], answered * own)
+        own = role == plan.who.identity.role  # One role may run what another has prepared.
+        steps = (*steps, Step("run", ran, outcome, round(running * 1000, 3)))
+        asked = answered if own else [(question, Answer("", "single", small_talk=True)) for question, _ in answered]
+        self.conversation.note(replace(plan.who.identity, role=role), steps, asked, failed=bool(error))
         for question, answer in answered:
             spent = replace(answer, model_calls=0, tokens=0) if plan.has_run else answer
             self._record(plan.who, role, question, spent, seconds, error, run.rows)

@@ -73,8 +73,10 @@ class Batch:
         command = portal.plan.statement.command
         first = not portal.started and command not in ("fetch", "move")
         plan, portal.started = self.tracker.answer_behind(portal.plan) or portal.plan, True
-        if self._runs:  # Keep each notice next to its rows.
+        if self._runs or plan.is_feedback:  # Keep each notice next to its rows.
             await self.settle()
+        if plan.is_feedback and first and not self.state.skipping:
+            plan = await self.answering.answer_anew(plan, self.state.reading)
         alone = last and self.untouched
         if not alone:
             await self.transaction.open_block()

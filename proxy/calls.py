@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
-from ask_engine.errors import FEATURE_NOT_SUPPORTED, SYNTAX_ERROR, AskError
+from ask_engine.errors import FEATURE_NOT_SUPPORTED, LIMIT_EXCEEDED, SYNTAX_ERROR, AskError
+from ask_engine.guard.statement import MAX_LENGTH
 from ask_engine.lexer import Token, closing, quote_literal, quote_name, string_value
 from ask_engine.values import OutputColumn, Question, Wanted
 
@@ -55,6 +56,8 @@ def read_statement_form(sql: str, tokens: list[Token], index: int, standard_stri
         if len(rest) > 1:
             raise _syntax_error(rest[1], f"ASK {word.upper()} takes no question. {_spelled('', sql, rest)}")
         return Call("report", start, rest[0].end, Question(f"ASK {word.upper()}", wants=wants))
+    if word in ("good", "bad"):
+        return _read_feedback(sql, tokens[:end], index, wants, standard_strings)
     if word == "choose":
         if len(rest) != 2 or not re.fullmatch("[0-9]{1,9}", rest[1].text):
             hint = "Write ASK CHOOSE 2, with a number that ASK OPTIONS has listed."
@@ -72,6 +75,20 @@ def read_statement_form(sql: str, tokens: list[Token], index: int, standard_stri
     if len(rest) > 1:
         raise _syntax_error(rest[1], f"Double any quote in the question. To add clauses, write {_TABLE_FORM}.")
     return Call("ask" if wants == "rows" else "report", start, rest[0].end, question, follows=word == "then")
+
+
+def _read_feedback(sql: str, tokens: list[Token], index: int, wants: Wanted, standard_strings: bool) -> Call:
+    name, rest = f"ASK {wants.upper()}", tokens[index + 2 :]
+    if index:
+        raise AskError(f"cannot use {name} inside another statement", FEATURE_NOT_SUPPORTED, hint="Send it by itself.")
+    if rest and wants == "good":
+        raise _syntax_error(rest[0], f"ASK GOOD takes no text. {_spelled('', sql, tokens[1:])}")
+    if len(rest) > 1 or (rest and rest[0].kind not in ("string", "parameter")):
+        raise _syntax_error(rest[-1], "Write ASK BAD 'why', or ASK BAD $$the right query$$.")
+    remark = _question_text(rest[0], standard_strings) if rest else ""
+    if len(remark) > MAX_LENGTH:
+        raise AskError(f"cannot take feedback of more than {MAX_LENGTH} characters", LIMIT_EXCEEDED)
+    return Call("report", tokens[0].start, tokens[-1].end, Question(name, wants=wants, remark=remark))
 
 
 def _spelled(keyword: str, sql: str, tokens: list[Token]) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ask_engine.errors import INVALID_PARAMETER, NOT_ALLOWED, NOT_READY, AskError
 from ask_engine.trace import Step
-from ask_engine.values import Answer, Question, Turn
+from ask_engine.values import Answer, Asked, Identity, Question, Turn
 from proxy.caller import Who
 from proxy.calls import Call
 from proxy.state import ServerState
@@ -19,6 +19,7 @@ class Remembered(NamedTuple):
     steps: Sequence[Step] = ()
     turns: tuple[Turn, ...] = ()
     readings: tuple[Turn, ...] = ()
+    last: Asked | None = None  # What feedback would be about.
 
 
 class Conversation:
@@ -36,7 +37,7 @@ class Conversation:
 
     def question_of(self, call: Call, who: Who) -> Question:
         """The call's question, with what it refers to."""
-        if not call.looks_back and call.question.wants != "trace":
+        if not (call.looks_back or call.question.is_feedback or call.question.wants == "trace"):
             return call.question
         if shared := next((role for role in (who.identity.role, who.login) if role in self._shared_roles), None):
             raise AskError(
@@ -46,6 +47,14 @@ class Conversation:
                 hint="Ask the whole question in one ASK.",
             )
         own = self._of(who.identity.role)
+        if call.question.is_feedback and own.last is None:
+            raise AskError(
+                "there is no answer to judge",
+                NOT_READY,
+                hint="Give feedback right after a statement that asks one question.",
+            )
+        if call.question.is_feedback:
+            return replace(call.question, about=own.last)
         if call.choice is not None:
             reading = _chosen(own.readings, call.choice)
             return Question(reading.question, chosen=reading)
@@ -57,17 +66,23 @@ class Conversation:
             )
         return replace(call.question, earlier=own.turns) if call.follows else call.question
 
-    def note(self, role: str, steps: Sequence[Step], answered: Sequence[tuple[Question, Answer]] = ()) -> None:
-        """An ASK has ended, with these answers or with an error."""
-        _, _, turns, readings = self._of(role)
-        for question, answer in answered:
+    def note(
+        self, identity: Identity, steps: Sequence[Step], asked: Sequence[tuple[Question, Answer]], *, failed: bool
+    ) -> None:
+        """An ASK has ended. A question that got no answer has one without SQL."""
+        _, _, turns, readings, last = self._of(role := identity.role)
+        if real := [(question, answer) for question, answer in asked if question.wants in ("rows", "sql")]:
+            question, answer = real[0]
+            alone = len(real) == 1 and not answer.small_talk
+            last = Asked(question, identity, answer.sql) if alone else None
+        for question, answer in () if failed else asked:
             if answer.readings:
                 readings = answer.readings
             elif answer.sql and not answer.small_talk:
                 turn = Turn(question.text, answer.sql, answer.path)
                 turns = () if question.arguments else (*question.earlier, turn)[-_TURNS:]
                 readings = readings if question.chosen or question.earlier else ()
-        self._remembered, self._state.remembers = Remembered(role, steps, turns, readings), True
+        self._remembered, self._state.remembers = Remembered(role, steps, turns, readings, last), True
 
     def _of(self, role: str) -> Remembered:
         return self.remembered if self.remembered.role == role else Remembered()

@@ -38,7 +38,7 @@ async def handle_bind(batch: Batch, message: wire.Message) -> None:
     plan = batch.tracker.statement(statement)
     if plan and batch.tracker.answer_behind(plan):
         batch.require_block_for_cursor(plan.statement.command)
-        if plan.report or plan.source:
+        if (plan.report or plan.source) and not plan.is_feedback:
             await batch.settle()
             if not batch.state.skipping and await batch.answering.is_outdated(plan):
                 plan = await (

@@ -21,7 +21,7 @@ class Notices:
     def announcement(self, plan: Plan) -> bytes:
         """The notices that show each answer's SQL."""
         notices = []
-        for question, answer in zip(plan.questions, plan.answers, strict=True):
+        for question, answer in zip(plan.questions, plan.answers, strict=False):
             if plan.who and plan.who.wants_notices and not answer.report and not answer.small_talk:
                 notices.append(self._notice(f"pgask ({answer.path}): {answer.sql}", detail=answer.doubt))
                 if answer.close_call and not (question.arguments or question.earlier or plan.has_run):

@@ -18,6 +18,8 @@ HELP = as_json(
         "ASK THEN 'q'": "A follow-up to this connection's last answer",
         "ASK OPTIONS 'q'": "The readings of a question that give different rows",
         "ASK CHOOSE n": "The rows of one of those readings",
+        "ASK GOOD": "Keep the last answer as an example",
+        "ASK BAD ['why, or the right SQL']": "Reject the last answer",
         "ASK SQL 'q'": "The query, without its rows",
         "ASK COLUMNS 'q'": "The sets of columns that fit the question best",
         "ASK CONTEXT 'q'": "The columns that the model would be shown, and why",

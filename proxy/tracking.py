@@ -39,6 +39,10 @@ class Plan:
         """Which report it is, if it is one."""
         return next((call.question.wants for call in self.statement.calls if call.form == "report"), "")
 
+    @property
+    def is_feedback(self) -> bool:
+        return any(call.question.is_feedback for call in self.statement.calls)
+
 
 @dataclass(slots=True)
 class Portal:

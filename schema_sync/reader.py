@@ -87,3 +87,11 @@ async def _with_functions_and_schemas(connection: Connection, catalog: Catalog) 
         keywords=frozenset(word for (word,) in await connection.fetch(catalog_queries.KEYWORDS)),
         schema_comments=MappingProxyType({row["nspname"]: row["comment"] for row in comments}),
     )
+
+
+async def read_catalog(url: str, notes: Notes | None = None) -> Catalog:
+    reader = CatalogReader(url)
+    try:
+        return (await reader.read(notes=notes)).catalog
+    finally:
+        reader.close()

@@ -89,10 +89,7 @@ class Writer:
         return [Change(*row) for row in await self._connection.fetch(query)]
 
     async def notes(self) -> Notes:
-        patterns = await self._connection.fetch("SELECT pattern FROM ask.hidden_patterns ORDER BY pattern")
-        rows = await self._connection.fetch("SELECT schema_name, table_name, description FROM ask.descriptions")
-        descriptions = {TableName(schema, table): description for schema, table, description in rows}
-        return Notes(tuple(pattern for (pattern,) in patterns), descriptions)
+        return await read_notes(self._connection)
 
     async def begin(self, model: str) -> None:
         """Record that the vectors may match no fingerprint, until `finish`."""
@@ -105,6 +102,13 @@ class Writer:
         """
         named = named if named and len(named) <= _MAX_NAMED else None
         await self._connection.execute(_FINISH, fingerprint, named, [change.id for change in changes])
+
+
+async def read_notes(connection: Connection) -> Notes:
+    patterns = await connection.fetch("SELECT pattern FROM ask.hidden_patterns ORDER BY pattern")
+    rows = await connection.fetch("SELECT schema_name, table_name, description FROM ask.descriptions")
+    descriptions = {TableName(schema, table): description for schema, table, description in rows}
+    return Notes(tuple(pattern for (pattern,) in patterns), descriptions)
 
 
 async def _state(connection: Connection) -> IndexState:

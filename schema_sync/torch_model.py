@@ -3,33 +3,36 @@
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import structlog
 
 log = structlog.get_logger()
 
 
-class TorchModel:
+def load_model(name: str) -> Any:
     """Imports its libraries itself, since only the extra "models" brings them."""
+    try:
+        from sentence_transformers import SentenceTransformer
+        from transformers.utils import logging
+    except ModuleNotFoundError as error:
+        raise ImportError("""it needs the extra "models": run pip install '.[models]' in pgask's folder""") from error
 
+    logging.disable_progress_bar()
+    source = str(Path(name).expanduser())
+    try:  # By default it would ask the hub for a newer revision at every start.
+        return SentenceTransformer(source, local_files_only=True)
+    except (OSError, ValueError):
+        log.info("downloading the embedding model", model=name)
+        return SentenceTransformer(source)
+
+
+class TorchModel:
     def __init__(self, name: str) -> None:
-        try:
-            import torch
-            from sentence_transformers import SentenceTransformer
-            from transformers.utils import logging
-        except ModuleNotFoundError as error:
-            raise ImportError(
-                """it needs the extra "models": run pip install '.[models]' in pgask's folder"""
-            ) from error
+        self._model = load_model(name)
+        import torch
 
         torch.set_num_threads(1)  # The other cores belong to the relay and the language model.
-        logging.disable_progress_bar()
-        source = str(Path(name).expanduser())
-        try:  # By default it would ask the hub for a newer revision at every start.
-            self._model = SentenceTransformer(source, local_files_only=True)
-        except (OSError, ValueError):
-            log.info("downloading the embedding model", model=name)
-            self._model = SentenceTransformer(source)
         self._running = threading.Lock()  # Its tokenizer cannot be shared among threads.
 
     def embed(self, texts: Sequence[str]) -> list[list[float]]:

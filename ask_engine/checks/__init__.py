@@ -52,5 +52,5 @@ async def find_doubts(sql: str, evidence: Evidence) -> list[Doubt]:
         if doubt:
             with evidence.job.trace.step("check", f"{check.__name__}: {doubt.reason}") as step:
                 step.outcome = "doubt"
-            doubts.append(doubt._replace(soft=check in _SOFT))
+            doubts.append(doubt._replace(soft=check in _SOFT, check=check.__name__))
     return doubts

@@ -16,6 +16,7 @@ from ask_engine.linking.context import choose_context
 from ask_engine.linking.evidence import Evidence
 from ask_engine.linking.gaps import Gaps, find_gaps
 from ask_engine.linking.lead import lead_note
+from ask_engine.linking.leanings import NO_LEANINGS, Leanings
 from ask_engine.linking.lexicon import Floats, Lexicon
 from ask_engine.linking.picks import Field
 from ask_engine.linking.pieces import cut, possible_values, tokens_of
@@ -87,7 +88,9 @@ class Linker:
         self._values = values
         self.lexicon = Lexicon()
 
-    async def link(self, question: str, hint: str, view: View, listing: Listing, budget: float) -> Linked:
+    async def link(
+        self, question: str, hint: str, view: View, listing: Listing, budget: float, leanings: Leanings = NO_LEANINGS
+    ) -> Linked:
         readable, routes, settings = view.catalog.tables, Routes(listing.graph), self._settings
         tokens, hinted = tokens_of(question), tokens_of(hint)
         keys = possible_values(tokens) | possible_values(hinted)
@@ -98,7 +101,7 @@ class Linker:
         self.lexicon.update(view.whole)
         wording = read_wording(tokens, hinted, self.lexicon.vocabulary)
         running = shortlist.Shortlist(wording, values, self.lexicon, view, routes, listing.search_path)
-        tables = {name: readable[name] for name in running.choose(nearest)}
+        tables = {name: readable[name] for name in (*running.choose(nearest), *leanings.tables)}
         columns = [(table, column) for table in tables.values() for column in table.columns]
         evidence = Evidence(wording.likes, tables.values(), self.lexicon)
         if len(readable) >= _FEW:  # A common value is in more places than that search returns.
@@ -120,7 +123,7 @@ class Linker:
             for slot in slots
         ]
         search = Search(field, settings.semantic_weight, settings.structure_weight)
-        sets = search.best(slots, candidates, settings.column_sets)
+        sets = leanings.rank(search.best(slots, candidates, settings.column_sets))
 
         nearness = (cosines[0] + cosines.max(axis=0)) / 2
         whole, lead = None, lead_note(sets, field, listing) if settings.linking == "sets" else ""
@@ -129,7 +132,7 @@ class Linker:
         else:
             whole = _whole(view, listing, np.inf if settings.linking == "whole" else budget)
             selection = whole or choose_context(
-                field, sets, wording.weights, nearness, listing, budget - count_tokens(lead)
+                field, sets, wording.weights, nearness, listing, budget - count_tokens(lead), leanings
             )
         peaks = cosines.max(axis=1, initial=0).tolist()
         gaps = find_gaps(slots, terms(hint), evidence, dict(zip(phrases, peaks[1:], strict=True)))

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ask_engine.linking.leanings import Leanings
 from ask_engine.linking.lexicon import Floats
 from ask_engine.linking.picks import Field
 from ask_engine.linking.roles import is_date, labels_of
@@ -12,6 +13,7 @@ from schema_sync.catalog import Column, TableName
 
 _WORDS, _MEANING = 0.3, 0.4
 _USUAL = 0.15  # Keys, labels and dates are needed more often than they are named.
+_FAMILIAR = 0.3  # For a column that many queries of the log read.
 _COMMENT = -0.25  # A comment costs as much as several more columns.
 _HOPELESS = -0.6  # A table that lies this far behind the best is not worth its tokens.
 _LEADING_SETS = 3
@@ -33,12 +35,17 @@ def choose_context(
     cosines: Floats,
     listing: Listing,
     budget: float,
+    leanings: Leanings,
 ) -> Selection:
     """The best sets come first. `cosines` holds each column's nearness to the question or any of its phrases."""
-    items = sorted(_ranked(field, weights, cosines), key=lambda item: -item.priority)
+    items = sorted(_ranked(field, weights, cosines, leanings.usage.familiarity), key=lambda item: -item.priority)
     context = _Context(field, listing, budget)
     for number, found in enumerate(sets[:_LEADING_SETS], start=1):
         context.add(found.columns, f"set {number}")
+    for columns in leanings.learned(field.tables):
+        context.add(columns, "learned")
+    for columns in leanings.logged(sets, field.tables):
+        context.add(columns, "query log")
     for _, pick in sets[0].placed if sets else ():
         if pick.column:
             context.explain(pick.table.name, pick.column)
@@ -52,7 +59,9 @@ def choose_context(
     return context.selection
 
 
-def _ranked(field: Field, weights: Mapping[str, float], cosines: Floats) -> Iterator[_Item]:
+def _ranked(
+    field: Field, weights: Mapping[str, float], cosines: Floats, familiarity: Mapping[ColumnName, float]
+) -> Iterator[_Item]:
     usual = {(name, column.name) for name, table in field.tables.items() for column in labels_of(table)}
     stored = {(value.table, value.column) for values in field.values.values() for value in values}
     for (table, column), cosine in zip(field.columns, cosines.tolist(), strict=True):
@@ -64,7 +73,8 @@ def _ranked(field: Field, weights: Mapping[str, float], cosines: Floats) -> Iter
             worded = min(1.0, held) * (0.5 + 0.5 * hit.share(term for term in hit.said if weights[term]))
         reason = "value" if name in stored else "words" if worded > 0.3 else "meaning" if cosine > 0.4 else "table"
         priority = likelihood + _WORDS * max(worded, name in stored) + _MEANING * cosine
-        yield _Item(priority + _USUAL * (name in usual or is_date(column)), table.name, column, reason)
+        habit = _USUAL * (name in usual or is_date(column)) + _FAMILIAR * familiarity.get(name, 0)
+        yield _Item(priority + habit, table.name, column, reason)
         if column.comment and likelihood + _COMMENT >= _HOPELESS:
             yield _Item(priority + _COMMENT, table.name, column, reason, comment=True)
 

@@ -34,11 +34,12 @@ class ColumnSet:
     joins: Route = ()  # The left side of each is the first table, or the right side of an earlier one.
     one_way: bool = True  # No other joins would have been as short.
     points: float = 0.0
+    learned: float = 0.0  # Further points, from earlier answers. A direct answer does not count on them.
 
     @property
     def score(self) -> float:
         """The mean for a slot."""
-        return self.points / max(1, sum(map(wants_column, self.slots)))
+        return (self.points + self.learned) / max(1, sum(map(wants_column, self.slots)))
 
     @property
     def placed(self) -> list[tuple[Slot, Pick]]:

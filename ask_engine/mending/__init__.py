@@ -71,6 +71,7 @@ class Mended(NamedTuple):
     outcome: Passed | Failure
     guessed: bool = False  # It would not have run without a rule that guesses.
     hollow: bool = False  # It finds nothing.
+    rules: tuple[str, ...] = ()
 
 
 async def run_mended(sql: str, evidence: Evidence) -> Mended:
@@ -85,7 +86,9 @@ async def run_mended(sql: str, evidence: Evidence) -> Mended:
         rule, sql, changes = found
         with evidence.job.trace.step("mend", f"{rule.edits.__name__}: {changes}"):
             seen.add(sql)
-        last = (await _run(sql, evidence))._replace(guessed=failed and guesses > 0)
+        last = (await _run(sql, evidence))._replace(
+            guessed=failed and guesses > 0, rules=(*last.rules, rule.edits.__name__)
+        )
     if seen != {first.sql} and not failed and (last.hollow or isinstance(last.outcome, Failure)):
         with evidence.job.trace.step("mend", "undone, since that found no rows either"):
             return first

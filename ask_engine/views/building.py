@@ -8,6 +8,7 @@ from dataclasses import replace
 from ask_engine.briefing import Briefing
 from ask_engine.drafting import draft_answer
 from ask_engine.errors import READ_ONLY, AskError, GaveUpError, RefusalError
+from ask_engine.learning.notebook import Notebook
 from ask_engine.lexer import quote_name
 from ask_engine.listing import Listing, Shown, count_tokens
 from ask_engine.prompt import first_prompt, question_message
@@ -101,6 +102,7 @@ class Builder:
             shown=(*inputs, *brief.linked.selection),
             screen=_leave_to_the_plan,
             reviews=job.settings.review_views == "on",
+            notebook=Notebook(attempts=job.notebook.of_views),
         )
         try:
             answer = await draft_answer(prompt, own, self._briefing.parts.model, draft)

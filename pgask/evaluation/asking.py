@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 import psycopg
@@ -13,17 +14,25 @@ from psycopg.errors import Diagnostic
 
 from ask_engine.errors import CANCELED, INVALID_PARAMETER, READ_ONLY
 from ask_engine.lexer import tokenize
+from pgask.client import ANNOUNCEMENT
 from pgask.evaluation.errors import GoldError, NotAskedError
 from pgask.evaluation.questions import Case
 from pgask.evaluation.reads import Names
-from pgask.evaluation.results import Linking, Result
+from pgask.evaluation.results import SCORED, Linking, Result
 from pgask.evaluation.rows import Row, TooLargeError, comparing_cursor, fetch, same_rows
 
-_ANNOUNCEMENT = re.compile(r"pgask \((\w+)\): (.*)", re.DOTALL)
 # Connections, conflicts, resources, locks, an operator's intervention, and the model.
 _NOT_THE_QUESTION = ("08", "40", "53", "55", "57", "58")
 _QUERY_STARTS = ("select", "with", "values", "table", "(")
 _CHARACTERS_PER_TOKEN = 4
+
+
+class Teaching(StrEnum):
+    """What follows each answer, besides its trajectory."""
+
+    NOTHING = "nothing"
+    VERDICT = "verdict"
+    GOLD = "gold"
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,8 @@ class Rules:
     keep_all: bool
     max_rows: int
     query_timeout: float
+    teach: Teaching | None = None
+    wrong_feedback: float = 0.0
 
 
 class Asker:
@@ -43,7 +54,10 @@ class Asker:
         self._rows = comparing_cursor(connection)
         self._announced: re.Match[str] | None = None
         connection.add_notice_handler(self._notice)
-        for name, value in {**options, "pin": "off", "learn": "off"}.items():
+        self._judged = 0
+        # A question that is scored must not teach the next one.
+        learn = "on" if rules.teach else "off" if options.get("learn", "off") == "off" else "read"
+        for name, value in {**options, "pin": "off", "learn": learn}.items():
             self._set(f"ask.{name}", value)
         self._set("client_min_messages", "notice")
         self._names = Names.of(connection)
@@ -60,6 +74,8 @@ class Asker:
             # The answer goes first, so that its times owe nothing to what linking may have cached.
             result = Result(outcome="linked") if self._rules.linking_only else self._answer(case)
             result.linking = self._link(case, needs, result)
+            if self._rules.teach in (Teaching.VERDICT, Teaching.GOLD) and case.gold and result.outcome in SCORED:
+                self._give_feedback(case, result)
         except GoldError as error:
             result = Result(outcome="bad gold", detail=str(error))
         except (NotAskedError, psycopg.Error) as error:
@@ -99,6 +115,21 @@ class Asker:
             result.path, result.sql = self._announced.groups()
         self._read_trace(result)
         return result
+
+    def _give_feedback(self, case: Case, result: Result) -> None:
+        """Wrong feedback is spread evenly. It calls wrong rows good, or rejects the right ones."""
+        share, right = self._rules.wrong_feedback, result.outcome == "right"
+        self._judged += bool(result.sql)
+        wrong = bool(result.sql) and int(self._judged * share) > int((self._judged - 1) * share)
+        if right != wrong:
+            self._connection.execute("ASK GOOD")
+        elif self._rules.teach == Teaching.GOLD and not wrong:
+            try:
+                self._connection.execute(self._statement("BAD", case.gold[0]).encode())
+            except psycopg.Error as error:
+                raise GoldError(f"the gold was not taken as feedback: {_describe(error)}") from None
+        elif result.sql:
+            self._connection.execute("ASK BAD")
 
     def _run_gold(self, gold: str, db: str) -> list[Row]:
         if not (first := next(tokenize(gold), None)) or first.key not in _QUERY_STARTS:
@@ -157,7 +188,7 @@ class Asker:
         self._connection.execute("SELECT pg_catalog.set_config(%s, %s, false)", [name, value])
 
     def _notice(self, notice: Diagnostic) -> None:
-        self._announced = self._announced or _ANNOUNCEMENT.fullmatch(notice.message_primary or "")
+        self._announced = self._announced or ANNOUNCEMENT.fullmatch(notice.message_primary or "")
 
 
 def _raise_unless_questions_fault(error: psycopg.Error) -> None:

@@ -14,9 +14,9 @@ from pgask.embedded.errors import EmbeddedError
 from pgask.embedded.folders import make_folder
 from pgask.embedded.signals import exiting_on_signals
 from pgask.evaluation import report
-from pgask.evaluation.asking import Rules
+from pgask.evaluation.asking import Rules, Teaching
 from pgask.evaluation.errors import EvalError
-from pgask.evaluation.questions import pick, read_cases
+from pgask.evaluation.questions import half, pick, read_cases
 from pgask.evaluation.results import FAILED, Journal
 from pgask.evaluation.run import Run
 from pgask.evaluation.targets import PrivateProxies, RunningProxy, database_of
@@ -38,6 +38,9 @@ def evaluate(
     ids: Annotated[list[str] | None, Option("--id", help="Take only this question. Repeatable.")] = None,
     category: Annotated[list[str] | None, Option(help="Take only this category. Repeatable.")] = None,
     limit: Annotated[int | None, Option(min=1, help="Take only the first so many questions.")] = None,
+    part: Annotated[int | None, Option("--half", min=1, max=2, help="Take half 1 or 2 of each database.")] = None,
+    teach: Annotated[Teaching | None, Option(help="Learn from each question, with this feedback. It is kept.")] = None,
+    wrong_feedback: Annotated[float, Option(min=0, max=1, help="Share of the feedback that is to be wrong.")] = 0,
     keep_all: Annotated[bool, Option("--keep-all", help="Also score golds with no rows or with a tie.")] = False,
     max_rows: Annotated[int, Option(min=1, max=10**9, help="Rows to hold of a gold query or an answer.")] = 100_000,
     query_timeout: Annotated[float, Option(min=0.001, max=10**6, help="Seconds for a gold query or an answer.")] = 60,
@@ -45,11 +48,14 @@ def evaluate(
     misses: Annotated[bool, Option(help="List the misses before the table.")] = True,
 ) -> None:
     """Score the answers to a file of questions against their gold queries."""
-    rules = Rules(db_is_schema, linking_only, keep_all, max_rows, query_timeout)
+    rules = Rules(db_is_schema, linking_only, keep_all, max_rows, query_timeout, teach, wrong_feedback)
     try:
         with exiting_on_signals(), ExitStack() as running:
             try:
-                cases = pick(read_cases(questions), ids or [], category or [], limit)
+                if teach and (compare or baselines or linking_only or db_is_schema):
+                    raise EvalError("--teach does not go with --compare, --baselines, --linking-only or --db-is-schema")
+                cases = read_cases(questions)
+                cases = pick(half(cases, part) if part else cases, ids or [], category or [], limit)
                 names = _database_names(settings, proxy, login)
                 databases = {
                     case.id: database_of(case, names, db_is_schema=db_is_schema, any_name=bool(proxy)) for case in cases

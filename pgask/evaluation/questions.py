@@ -1,14 +1,18 @@
 """Reads the question file: one JSON object a line."""
 
-import json
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator
 
+from ask_engine.lexer import tokenize
 from pgask.evaluation.errors import EvalError
+from pgask.files import FileError, read_lines
 
+_EXAMPLE = '{"question": "How many orders?", "gold": "SELECT count(*) FROM orders"}'
+_REQUIRED = ("question", "gold")
 _Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
@@ -48,23 +52,19 @@ class Case(BaseModel):
 
 
 def read_cases(path: Path) -> list[Case]:
-    cases: list[Case] = []
     lines: dict[str, int] = {}
+
+    def parse(fields: dict[str, Any], number: int) -> Case:
+        given = {name: value for name, value in fields.items() if value not in ("", None) or name in _REQUIRED}
+        case = Case.model_validate({"id": number} | given)
+        if lines.setdefault(case.id, number) != number:
+            raise ValueError(f'id "{case.id}" is already used on line {lines[case.id]}')
+        return case
+
     try:
-        with path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
-                if not line.strip():
-                    continue
-                try:
-                    cases.append(case := _parse(line, number))
-                    if lines.setdefault(case.id, number) != number:
-                        raise ValueError(f'id "{case.id}" is already used on line {lines[case.id]}')
-                except ValueError as error:
-                    raise EvalError(f'invalid question in "{path}", line {number}: {error}') from None
-    except UnicodeError:
-        raise EvalError(f'cannot read "{path}": it is not UTF-8 text; save it as UTF-8') from None
-    except OSError as error:
-        raise EvalError(f'could not read "{path}": {error.strerror}') from None
+        cases = list(read_lines(path, "question", _EXAMPLE, parse))
+    except FileError as error:
+        raise EvalError(str(error)) from None
     if not cases:
         raise EvalError(f'there is no question in "{path}"')
     return cases
@@ -78,31 +78,25 @@ def pick(cases: list[Case], ids: Sequence[str], categories: Sequence[str], limit
     return cases[:limit]
 
 
-def _parse(line: str, number: int) -> Case:
-    form = 'write one object a line, such as {"question": "How many orders?", "gold": "SELECT count(*) FROM orders"}'
-    try:
-        given = json.loads(line, object_pairs_hook=_fields)
-    except json.JSONDecodeError as error:
-        raise ValueError(
-            f"it is not JSON ({error.msg.removesuffix(' at')} at column {error.pos + 1}); {form}"
-        ) from None
-    except RecursionError:
-        given = None
-    if not isinstance(given, dict):
-        raise ValueError(form)
-    try:
-        return Case.model_validate({"id": number} | given)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name, reason = ".".join(map(str, problem["loc"])), problem["msg"].removeprefix("Value error, ")
-        raise ValueError(f'"{name}" is missing' if problem["type"] == "missing" else f'"{name}": {reason}') from None
+def half(cases: list[Case], which: int) -> list[Case]:
+    """Half of each database's questions, 1 or 2. Those that share a gold query stay together."""
+    groups: list[set[tuple[str, ...]]] = []
+    for case in cases:
+        own = _golds(case)
+        places = [place for place, group in enumerate(groups) if group & own] or [len(groups)]
+        groups.append(set())
+        for place in places:
+            own, groups[place] = own | groups[place], set()
+        groups[places[0]] = own
+    turns: Counter[str] = Counter()
+    chosen: set[tuple[str, ...]] = set()
+    for group in filter(None, groups):
+        turns[db := min(group)[0]] += 1
+        if turns[db] % 2 == which % 2:
+            chosen |= group
+    return [case for case in cases if _golds(case) & chosen]
 
 
-def _fields(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    fields: dict[str, Any] = {}
-    for written, value in pairs:
-        if (name := written.strip().lower()) in fields:
-            raise ValueError(f"{json.dumps(name)} is given twice")
-        fields[name] = value
-    # Exports write null or "" for an empty cell.
-    return {name: value for name, value in fields.items() if value not in (None, "") or name in ("question", "gold")}
+def _golds(case: Case) -> set[tuple[str, ...]]:
+    texts = case.gold or [case.question]
+    return {(case.db, *(token.text.lower() for token in tokenize(text) if token.key != ";")) for text in texts}

@@ -3,6 +3,7 @@
 from contextlib import AsyncExitStack
 
 from ask_engine.engine import Engine
+from ask_engine.learning.store import LessonStore
 from ask_engine.memory import Store
 from pgask.models import ChosenModel
 from pgask.settings import Settings, database_name
@@ -25,11 +26,12 @@ class Engines:
             index, values, store = SchemaIndex(url, embedder, settings), ValueIndex(url, settings), Store(url)
             index.start()
             values.start(index.current)
-            for part in (index, values, store):
+            lessons = LessonStore(url, settings, embedder.name, index.embed)
+            for part in (index, values, store, lessons):
                 self._started.push_async_callback(part.close)
             name, samples = database_name(url), settings.values == "samples"
             self.stores[name] = store
-            self.engines[name] = Engine(settings, index, values, model, store, shows_samples=samples)
+            self.engines[name] = Engine(settings, index, values, model, store, lessons, shows_samples=samples)
         model.start()
 
     async def close(self) -> None:

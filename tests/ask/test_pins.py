@@ -6,12 +6,8 @@ import pytest
 
 from ask_engine.errors import AskError
 from ask_engine.flights import Flights
-from tests.support.gateway import error_of, notices_of, running_gateway
+from tests.support.gateway import error_of, notices_of, path_of, running_gateway
 from tests.support.model import Slow
-
-
-def path_of(connection, question):
-    return connection.execute(f"ASK SQL '{question}'").fetchone()[1]
 
 
 def ask_until_recalled(connection, question):

@@ -1,23 +1,23 @@
 import socket
-import subprocess
-import sys
 
 import psutil
 import pytest
 
-from tests.support.gateway import PASSWORD, Site, clean_environment, running_gateway, temporary_site, wait_for
+from tests.support.gateway import (
+    PASSWORD,
+    Site,
+    run_pgask,
+    running_gateway,
+    temporary_site,
+    wait_for,
+)
 
 URL = "postgresql://user:secret@127.0.0.1:1/db"
 
 
 @pytest.fixture
 def pgask(tmp_path):
-    def run(*arguments, **environment):
-        command = [sys.executable, "-m", "pgask", *map(str, arguments)]
-        env = clean_environment() | environment
-        return subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
-
-    return run
+    return lambda *arguments, **environment: run_pgask(*arguments, cwd=tmp_path, environment=environment)
 
 
 def test_install_then_sync_with_a_weak_service_login(pgask, database):

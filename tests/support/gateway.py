@@ -94,9 +94,10 @@ class Gateway:
 
 @contextmanager
 def running_gateway(site, model, *flags, environment=None):
+    """Learning is off unless a flag turns it on, so that no test shapes the prompts of the next."""
     command = [sys.executable, "-m", "pgask", "serve", "--listen", "127.0.0.1:0", "--model", "scripted"]
     command += ["--model-url", model.url, *flags]
-    environment = clean_environment() | {"PGASK_DATABASE": site.service_url} | (environment or {})
+    environment = clean_environment() | {"PGASK_DATABASE": site.service_url, "PGASK_LEARN": "off"} | (environment or {})
     with tempfile.TemporaryDirectory() as folder:
         log_file = Path(folder, "log")
         with (
@@ -127,3 +128,25 @@ def error_of(connection, sql, parameters=None):
         assert error.sqlstate, error
         return error.diag
     raise AssertionError(f"no error from {sql}")
+
+
+def ask(connection, question, form=""):
+    return connection.execute(f"ASK {form} $q${question}$q$").fetchall()
+
+
+def path_of(connection, question):
+    return ask(connection, question, "SQL")[0][1]
+
+
+def prompt_of(connection, question):
+    return "\n".join(content for _, content in ask(connection, question, "PROMPT"))
+
+
+def run_pgask(*arguments, cwd=None, environment=None, typed=""):
+    command, environment = (
+        [sys.executable, "-m", "pgask", *map(str, arguments)],
+        clean_environment() | (environment or {}),
+    )
+    done = subprocess.run(command, cwd=cwd, env=environment, input=typed, capture_output=True, text=True)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done

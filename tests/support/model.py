@@ -73,7 +73,8 @@ class ScriptedModel:
         return "\n".join(message["content"] for message in self.requests(question)[call]["messages"])
 
     def reply_to(self, request):
-        question = request["messages"][1]["content"].rpartition("Question: ")[2]
+        asking = [each["content"] for each in request["messages"] if each["role"] == "user"]  # Examples come first.
+        question = next((each for each in asking[::-1] if "Question: " in each), asking[0]).rpartition("Question: ")[2]
         replies, requests = self._scripts.get(question, ([self.default], []))
         with self._turn:
             requests.append(request)

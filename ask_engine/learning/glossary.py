@@ -1,0 +1,51 @@
+"""The DBA's terms, and which of them a question uses."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+
+from ask_engine.analysis.wording import stem
+from ask_engine.listing import count_tokens
+from schema_sync.words import value_key
+
+# A term such as "IT" would be in most questions, so it counts only as it is written.
+_COMMON = frozenset(
+    "all an and any are as at be by can do for had has in is it me no not of on or so to us who".split()  # noqa: SIM905
+)
+
+
+class Glossary:
+    def __init__(self, meanings: Mapping[str, str]) -> None:
+        self._meanings = meanings
+        self._by_start: defaultdict[str, list[tuple[list[str], str]]] = defaultdict(list)
+        for term in sorted(meanings):
+            if words := _words(term):
+                self._by_start[words[0]].append((words, term))
+
+    def explain(self, text: str, budget: float, may_show: Callable[[str], bool]) -> tuple[list[str], list[str]]:
+        """The terms that the text uses, and a line for each that may be shown and for those that its meaning uses."""
+        used = self._used(text)
+        lines, waiting = [], list(used)
+        for term in waiting:
+            line = f'"{term}" means: {" ".join(self._meanings[term].split())}'
+            # A term of the question itself is never left out for room: the answer would be wrong.
+            if (term in used or count_tokens(line) <= budget) and may_show(self._meanings[term]):
+                lines.append(line)
+                budget -= count_tokens(line)
+                waiting += [each for each in self._used(self._meanings[term]) if each not in waiting]
+        return used, lines
+
+    def _used(self, text: str) -> list[str]:
+        words = _words(text) if self._meanings else []
+        found = (
+            term
+            for place, word in enumerate(words)
+            for wanted, term in self._by_start.get(word, ())
+            if words[place : place + len(wanted)] == wanted and (term.lower() not in _COMMON or term in text)
+        )
+        return list(dict.fromkeys(found))
+
+
+def _words(text: str) -> list[str]:
+    """Chinese has no spaces, so each of its characters counts as a word."""
+    spaced = "".join(f" {each} " if each >= "\u2e80" else each for each in value_key(text))
+    return [stem(word) for word in spaced.split()]

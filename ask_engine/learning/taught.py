@@ -1,0 +1,42 @@
+"""SQL that a person has given for a question. It passes the guard on each use, as any other."""
+
+from dataclasses import replace
+
+from ask_engine.errors import NOT_ALLOWED, UNDEFINED_PARAMETER, AskError
+from ask_engine.learning.lessons import Found, Scope
+from ask_engine.ports import Lessons
+from ask_engine.settings import Options
+from ask_engine.trial import Failure, Passed, Trial
+from ask_engine.values import Answer
+
+_THE_CALLERS_OWN = (NOT_ALLOWED, UNDEFINED_PARAMETER)
+
+
+async def taught_for(question: str, scope: Scope, options: Options, store: Lessons) -> Found | None:
+    found = await store.answers(scope, question.strip(), options.hint)
+    return next((each for each in found if each.lesson.kind == "verified" or options.learn != "off"), None)
+
+
+async def answer_as_taught(found: Found, trial: Trial, store: Lessons) -> Answer | None:
+    """None for a correction that no longer works, which is set aside."""
+    outcome, verified = await check_taught(found, trial, store), found.lesson.kind == "verified"
+    if isinstance(outcome, Passed):
+        return Answer(outcome.sql, "verified" if verified else "pinned")
+    if verified:  # Its text stays out of the error: the caller may have no right to its names.
+        raise AskError(
+            f"cannot run verified query: {outcome.for_caller}",
+            outcome.sqlstate,
+            hint="A member of ask_admin can find it in ask.verified, and correct it with ask.verify.",
+        )
+    return None
+
+
+async def check_taught(found: Found, trial: Trial, store: Lessons) -> Passed | Failure:
+    """Names mean what they did for whoever wrote it. Whether it is broken is kept, for ask.status."""
+    path = tuple(dict.fromkeys([*found.lesson.scope.search_path, *trial.policy.search_path]))
+    outcome = await replace(trial, policy=replace(trial.policy, search_path=path)).run(found.lesson.sql, execute=False)
+    if isinstance(outcome, Passed):
+        await store.mark(found, None)
+    elif outcome.sqlstate not in _THE_CALLERS_OWN and not trial.question.shape:
+        await store.mark(found, outcome.for_model)
+    return outcome

@@ -1,0 +1,1 @@
+"""The commands that teach pgask, and carry what it was taught."""

@@ -1,0 +1,61 @@
+"""The flags of learn, import, export and tune."""
+
+from collections.abc import Coroutine
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+import uvloop
+from typer import Argument, Option
+
+from pgask.files import FileError
+from pgask.flags import fail, only_database, with_settings
+from pgask.settings import Settings
+from pgask.teaching import query_log, transfer, tuning
+from schema_sync.errors import IndexUnavailableError, NotInstalledError
+
+
+@with_settings(["database"])
+def learn(
+    settings: Settings,
+    files: Annotated[list[Path] | None, Argument(help="Files of SQL statements, parted by semicolons.")] = None,
+    statements: Annotated[bool, Option("--statements", help="Read pg_stat_statements.")] = False,
+    views: Annotated[bool, Option("--views", help="Read the definitions of views.")] = False,
+) -> None:
+    """Learn joins and column sets from queries that people wrote. By default, from pg_stat_statements and views."""
+    sources = query_log.Sources(files or [], statements, views)
+    _run(query_log.learn(only_database(settings), sources))
+
+
+@with_settings(["database"])
+def import_files(
+    settings: Settings,
+    paths: Annotated[list[Path], Argument(help="Files that end in .jsonl or .json, or folders of them.")],
+) -> None:
+    """Add examples, pins, glossary terms and descriptions: all of them, or none."""
+    _run(transfer.import_files(only_database(settings), paths))
+
+
+@with_settings(["database"])
+def export_files(settings: Settings, folder: Annotated[Path, Argument(help="It is made if need be.")]) -> None:
+    """Write the examples, pins, glossary and descriptions to four files."""
+    _run(transfer.export_files(only_database(settings), folder))
+
+
+@with_settings(["database", "embedding_model", "home"])
+def tune(
+    settings: Settings,
+    output: Annotated[Path | None, Option(help="New folder for the model. By default, one under --home.")] = None,
+    epochs: Annotated[int, Option(min=1, max=100, help="Passes over the questions.")] = 3,
+) -> None:
+    """Fine-tune the embedder on the questions that were answered, and switch to it if it finds more columns."""
+    _run(tuning.tune(only_database(settings), settings, output, epochs))
+
+
+def _run(work: Coroutine[Any, Any, list[str]]) -> None:
+    try:
+        typer.echo("\n".join(uvloop.run(work)))
+    except FileError as error:
+        fail(str(error), 2)
+    except (NotInstalledError, IndexUnavailableError, query_log.SourceError, tuning.TuneError) as error:
+        fail(str(error))

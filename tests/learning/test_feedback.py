@@ -1,0 +1,114 @@
+import pytest
+
+from tests.support.gateway import ask, error_of, path_of, prompt_of
+
+PAID = "SELECT count(*) FROM orders WHERE status = 'paid'"
+ALL = "SELECT count(*) FROM orders"
+
+
+def test_good_makes_an_example_for_similar_questions_only(analyst, model):
+    ask(analyst, model.question(PAID, text="how many orders were settled"))
+    assert "example" in analyst.execute("ASK GOOD").fetchone()[0]
+    assert PAID in prompt_of(analyst, "how many orders have been settled so far")
+    assert PAID not in prompt_of(analyst, "where do our customers live")
+
+
+def test_examples_come_nearest_last(analyst, model):
+    near, far = "SELECT max(total) FROM orders", "SELECT min(placed) FROM orders"
+    for sql, text in ((near, "the largest order total"), (far, "the earliest order date")):
+        ask(analyst, model.question(sql, text=text))
+        analyst.execute("ASK GOOD")
+    prompt = prompt_of(analyst, "the largest order total by date")
+    assert prompt.index(far) < prompt.index(near)
+
+
+def test_bad_drops_the_pin_and_tells_the_model_why(analyst, model):
+    question = model.question(ALL, ALL, PAID, text="settled orders")
+    assert ask(analyst, question) == [(10,)]
+    analyst.execute("ASK BAD 'only the paid ones count'")
+    assert ask(analyst, question) == [(5,)]
+    assert "only the paid ones count" in model.prompt(question, 1)
+    assert "marked this query as wrong" in model.prompt(question, 2)
+
+
+def test_the_right_sql_answers_the_question_with_no_model(analyst, model):
+    question = model.question(ALL, text="Settled orders")
+    ask(analyst, question)
+    analyst.execute(f"ASK BAD $${PAID}$$")
+    assert ask(analyst, question) == ask(analyst, f"{question.upper()}?") == [(5,)]
+    assert len(model.requests(question)) == 1
+
+
+def test_a_question_that_failed_can_be_taught(analyst, model):
+    question = model.question("CANNOT: No.")
+    error_of(analyst, f"ASK '{question}'")
+    assert error_of(analyst, "ASK GOOD").sqlstate == "55000"
+    analyst.execute(f"ASK BAD $${PAID}$$")
+    assert ask(analyst, question) == [(5,)]
+
+
+def test_a_rejected_direct_answer_goes_to_the_model(analyst):
+    assert path_of(analyst, "How many orders are there?") == "direct"
+    analyst.execute("ASK BAD")
+    assert error_of(analyst, "ASK 'How many orders are there?'").message_detail == "This question has no script."
+
+
+@pytest.mark.parametrize(
+    ("sql", "sqlstate"),
+    [
+        ("DELETE FROM notes", "25006"),
+        ("SELECT pg_sleep(1)", "42501"),
+        ("SELECT * FROM salaries", "42501"),
+        ("SELECT nothing FROM orders", "42703"),
+    ],
+)
+def test_a_correction_that_fails_changes_nothing(analyst, model, site, sql, sqlstate):
+    question = model.question(ALL)
+    ask(analyst, question)
+    assert error_of(analyst, f"ASK BAD $${sql}$$").sqlstate == sqlstate
+    assert path_of(analyst, question) == "pinned"
+    assert site.execute("TABLE ask.examples") == []
+
+
+def test_the_latest_word_counts(analyst, model, site):
+    ask(analyst, model.question(ALL))
+    analyst.execute("ASK GOOD")
+    analyst.execute("ASK BAD")
+    assert site.execute("TABLE ask.examples") == []
+    analyst.execute("ASK GOOD")
+    assert site.execute("SELECT kind FROM ask.lesson_store WHERE sql <> ''") == [("example",)]
+
+
+def test_prepared_feedback_acts_each_time_that_it_runs(analyst, model, site):
+    for sql in (ALL, PAID, "SELECT 1 AS n"):
+        ask(analyst, model.question(sql))
+        assert "example" in analyst.execute("ASK GOOD", prepare=True).fetchone()[0]
+    assert site.execute("SELECT count(*) FROM ask.examples") == [(3,)]
+
+
+def test_preparing_feedback_does_nothing(analyst, model, site):
+    ask(analyst, model.question(ALL))
+    analyst.pgconn.prepare(b"praise", b"ASK GOOD")
+    assert analyst.pgconn.describe_prepared(b"praise").fname(0) == b"result"
+    assert site.execute("TABLE ask.examples") == []
+
+
+@pytest.mark.parametrize(
+    ("sql", "sqlstate"),
+    [("ASK GOOD", "55000"), ("ASK BAD", "55000"), ("ASK GOOD 'x'", "42601"), ("ASK BAD not this", "42601")],
+)
+def test_feedback_needs_an_answer_and_its_form(analyst, sql, sqlstate):
+    assert error_of(analyst, sql).sqlstate == sqlstate
+
+
+def test_with_learning_off_nothing_is_kept_or_used(analyst, model, site):
+    ask(analyst, model.question(PAID, text="how many orders were settled"))
+    analyst.execute("ASK GOOD")
+    analyst.execute("SET ask.learn = off")
+    question = model.question(ALL, text="how many orders were settled")
+    ask(analyst, question)
+    assert PAID not in model.prompt(question)
+    assert error_of(analyst, "ASK GOOD").sqlstate == "55000"
+    analyst.execute("ASK BAD")
+    assert path_of(analyst, question) == "single"
+    assert site.execute("SELECT count(*) FROM ask.trajectories") == [(1,)]

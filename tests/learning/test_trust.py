@@ -1,0 +1,60 @@
+import pytest
+
+from tests.support.gateway import ask, error_of, prompt_of
+
+SECRET = "SELECT count(*) FROM orders WHERE total > 4711"
+QUESTION = "how many large orders are there"
+
+
+def test_feedback_and_trajectories_serve_their_own_role_until_promoted(analyst, colleague, model, site):
+    untaught = prompt_of(colleague, QUESTION)
+    question = model.question("SELECT oops FROM orders", "SELECT 1 AS n", text=QUESTION)
+    ask(analyst, question)
+    analyst.execute(f"ASK BAD $${SECRET}$$")
+    assert "4711" in prompt_of(analyst, QUESTION)
+    assert prompt_of(colleague, QUESTION) == untaught
+    assert ask(colleague, question) == [(1,)]
+    site.execute("SELECT ask.verify(question, sql, search_path) FROM ask.examples")
+    assert ask(colleague, question) == [(0,)]
+
+
+@pytest.mark.parametrize(
+    "taught",
+    [
+        f"verify('{QUESTION}?? then', 'SELECT count(*) FROM orders, salaries')",
+        f"verify('{QUESTION} beside salaries', 'SELECT count(*) FROM orders')",
+        f"verify('{QUESTION} now', 'SELECT count(card_number) FROM customers')",
+        "define('large', 'above every yearly_pay in salaries')",
+        "define('large', 'with a card_number')",
+    ],
+)
+def test_the_model_is_shown_nothing_that_the_caller_may_not_read(analyst, site, taught):
+    untaught = prompt_of(analyst, QUESTION)
+    site.execute(f"SELECT ask.{taught}")
+    assert prompt_of(analyst, QUESTION) == untaught
+
+
+@pytest.mark.parametrize(
+    ("take", "give"),
+    [
+        ("REVOKE SELECT (city) ON customers FROM {}", "GRANT SELECT (city) ON customers TO {}"),
+        ("SELECT ask.hide('%.city')", "SELECT ask.unhide('%.city')"),
+    ],
+)
+def test_a_roles_own_lessons_go_with_its_rights(analyst, model, site, take, give):
+    question = model.question("SELECT town FROM customers", "SELECT city FROM customers", text="where people live")
+    ask(analyst, question)
+    analyst.execute("ASK BAD 'SELECT upper(city) FROM customers'")
+    site.execute(take.format(site.analyst))
+    try:
+        assert "city" not in prompt_of(analyst, "where people live")
+        assert error_of(analyst, f"ASK '{question}'").sqlstate in ("42501", "42703")
+    finally:
+        site.execute(give.format(site.analyst))
+
+
+def test_feedback_is_not_for_an_answer_that_another_role_got(school, model, site):
+    with school.connect(superuser=True) as connection:
+        ask(connection, model.question("SELECT 1 AS n"))
+        connection.execute(f"SET ROLE {site.analyst}")
+        assert error_of(connection, "ASK GOOD").sqlstate == "55000"
