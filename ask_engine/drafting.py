@@ -84,7 +84,9 @@ async def draft_answer(prompt: list[Message], job: Job, model: Model, first: Com
             count = min(2, left) if best and left < job.options.max_retries else 1  # One retry did not settle a doubt.
         left -= count
         try:
-            completions = await sample(model, messages, [WARM if repeats or count > 1 else 0.0] * count, job.trace)
+            completions = await sample(
+                model, messages, [WARM if repeats or count > 1 else 0.0] * count, job.trace, retry=True
+            )
         except AskError:
             if best is None or not best.is_fit:
                 raise

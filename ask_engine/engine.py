@@ -11,7 +11,7 @@ from ask_engine.briefing import Briefing, Parts
 from ask_engine.dialects import render, require_dialect
 from ask_engine.drafting import small_talk, write_refused
 from ask_engine.emptiness import explain_empty
-from ask_engine.errors import INVALID_PARAMETER, NOT_INSTALLED, SYSTEM_ERROR, AskError, RefusalError
+from ask_engine.errors import INVALID_PARAMETER, LIMIT_REACHED, NOT_INSTALLED, SYSTEM_ERROR, AskError, RefusalError
 from ask_engine.intent import asks_to_write, is_greeting
 from ask_engine.keys import KeyIndex
 from ask_engine.learning.feedback import give_feedback
@@ -21,7 +21,7 @@ from ask_engine.learning.taught import answer_as_taught, taught_for
 from ask_engine.linking import Linker
 from ask_engine.listing import Listing
 from ask_engine.pins import Pins
-from ask_engine.ports import Caller, Index, Lessons, Memory, Model, Values
+from ask_engine.ports import Budgets, Caller, Index, Lessons, Memory, Model, Values
 from ask_engine.screening import Screen
 from ask_engine.settings import EngineSettings, Options
 from ask_engine.trace import Trace
@@ -43,6 +43,7 @@ class Engine:
         model: Model,
         memory: Memory,
         lessons: Lessons,
+        budgets: Budgets,
         *,
         shows_samples: bool,
     ) -> None:
@@ -51,6 +52,7 @@ class Engine:
         self._values = values
         self._pins = Pins(memory, model)
         self._lessons = lessons
+        self._budgets = budgets
         self._functions = frozenset(settings.allow_functions.replace(",", " ").split())
         self._views = Views()
         self._keys = KeyIndex()
@@ -85,6 +87,8 @@ class Engine:
                 answer = await self._pins.answer(question, identity, options, check, compose)
             else:
                 answer = await compose()
+        if question.chosen or answer.path in ("pinned", "verified"):
+            await self._require_cheap(answer, caller, trace)
         answer = replace(answer, model_calls=trace.model_calls, tokens=trace.tokens)
         if question.wants == "sql":
             row = (render(answer.sql, options.dialect), answer.path, answer.model_calls, answer.tokens)
@@ -138,11 +142,12 @@ class Engine:
         self, question: Question, identity: Identity, options: Options, caller: Caller, trace: Trace
     ) -> Answer:
         with trace.step("catalog"):
+            parts = replace(self._parts, model=await self._budgets.admit(identity, self._parts.model))
             catalog = await self._index.current()
             view = await self._views.of(catalog, caller)
             glossary, usage = await self._lessons.lore()
             graph = self._keys.graph(catalog, view.catalog, self._values.profiles, usage.joins)
-        briefing = Briefing(self._parts, view, Listing(view.catalog, graph, identity.search_path))
+        briefing = Briefing(parts, view, Listing(view.catalog, graph, identity.search_path))
         trial = Trial(question, self._policy(catalog, view.catalog, identity, question.arguments), caller, trace)
         if question.wants in ("rows", "sql") and is_greeting(question.text):
             return small_talk(await welcome(briefing, replace(trial, question=Question(question.text))))
@@ -154,7 +159,21 @@ class Engine:
         if question.earlier:  # The model is about to see that query, and the caller may have lost a right since.
             _require_valid(await trial.run(question.earlier[-1].sql, execute=False), "last answer")
         scope = Scope(identity.role, identity.search_path)
-        return await Study(self._lessons, scope, briefing, options, trial).answer(glossary, usage)
+        answer = await Study(self._lessons, scope, briefing, options, trial).answer(glossary, usage)
+        await self._require_cheap(answer, caller, trace)  # Before it is pinned.
+        return answer
+
+    async def _require_cheap(self, answer: Answer, caller: Caller, trace: Trace) -> None:
+        if (most := self._settings.max_cost) and answer.sql and not answer.small_talk:
+            with trace.step("cost") as step:
+                step.detail = f"{(cost := await caller.cost(answer.sql)):.0f}"
+            if cost > most:
+                raise AskError(
+                    f"cannot run a query of planner cost {cost:.0f}: the limit max_cost is {most:.10g}",
+                    LIMIT_REACHED,
+                    detail=f"The query was: {answer.sql}",
+                    hint="Ask about fewer rows.",
+                )
 
     def _policy(self, catalog: Catalog, readable: Catalog, identity: Identity, arguments: int) -> guard.Policy:
         return guard.Policy(catalog, readable, identity.search_path, self._functions, arguments)

@@ -37,6 +37,12 @@ _FORGOTTEN = "CASE WHEN ask.is_forgotten({question}, {asked_at}) THEN".format_ma
 _VALUES["question"] = f"{_FORGOTTEN} '[forgotten]' ELSE {_VALUES['question']} END"
 _VALUES["sql"] = f"{_FORGOTTEN} NULL ELSE {_VALUES['sql']} END"
 _RECORD = f"INSERT INTO ask.history_log ({', '.join(_VALUES)}) VALUES ({', '.join(_VALUES.values())})"
+_PRUNE = """
+    DELETE FROM ask.history_log WHERE id IN (
+        SELECT id FROM ask.history_log WHERE asked_at < now() - $1::float8 * interval '1 day'
+        ORDER BY asked_at LIMIT 100000 FOR UPDATE SKIP LOCKED
+    )
+"""
 _DESCRIBE = """
     INSERT INTO ask.descriptions (schema_name, table_name, description, written_by) VALUES ($1, $2, $3, $4)
     ON CONFLICT DO NOTHING RETURNING true
@@ -73,6 +79,15 @@ class Store:
     async def describe(self, name: TableName, description: str, model: str) -> bool:
         async with self._database.connection() as connection:
             return bool(await connection.fetchval(_DESCRIBE, *name, description, model))
+
+    async def index_lag(self) -> float:
+        async with self._database.connection() as connection:
+            return float(await connection.fetchval("SELECT ask.index_lag()"))
+
+    async def prune_history(self, days: float) -> None:
+        if days:
+            async with self._database.connection() as connection:
+                await connection.execute(_PRUNE, days)
 
     def record(self, entry: HistoryEntry) -> None:
         """Add to the history, off the answer's path."""
@@ -123,7 +138,7 @@ async def store_pin(connection: Connection, pin: Pin, replacing: str | None) -> 
 
 async def _insert(connection: Connection, entries: list[HistoryEntry]) -> None:
     try:
-        await connection.executemany(_RECORD, entries)
+        await connection.executemany(_RECORD, [(*entry[:-1], json.dumps(entry.stage_ms)) for entry in entries])
     except asyncpg.DataError as error:  # Text that the database's encoding lacks must not hold up the rest.
         if len(entries) == 1:
             log.warning("could not record an ASK", sqlstate=error.sqlstate, role=entries[0].role_name)

@@ -1,10 +1,12 @@
 """A language model behind any OpenAI-compatible endpoint."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
 import openai
 import structlog
+from openai.types.chat import ChatCompletion
 
 from ask_engine.errors import SYSTEM_ERROR, AskError
 from ask_engine.listing import count_tokens
@@ -14,6 +16,7 @@ from schema_sync.endpoints import open_endpoint
 log = structlog.get_logger()
 
 _REASONING_TOKENS = 16_384
+_REPLY_BYTES = 2**20
 _CUT_SHORT = ("length", "content_filter", "insufficient_system_resource")
 
 
@@ -35,15 +38,15 @@ class EndpointModel:
             if self._takes_temperature:
                 request["temperature"] = temperature
             try:
-                response = await self._client.chat.completions.create(**request)
+                response = await self._fetch(request)
                 choice = response.choices[0]
                 text = (choice.message.content or "").replace("\0", "").encode(errors="replace").decode()
             except openai.BadRequestError as error:
                 if self._adapt(request, error.message):
                     continue
                 raise _failure(error) from None
-            except (openai.OpenAIError, AttributeError, IndexError, TypeError, ValueError) as error:
-                raise _failure(error) from None  # The client does not check the form of a reply.
+            except Exception as error:  # Nothing checks the form of a reply, and its connection can break midway.
+                raise error if isinstance(error, AskError) else _failure(error) from None
             counted = getattr(response.usage, "total_tokens", None)
             estimated = round(sum(map(count_tokens, (text, *(message.content for message in messages)))))
             spent += counted if isinstance(counted, int) and 0 < counted < 2**24 else estimated
@@ -56,6 +59,15 @@ class EndpointModel:
             ):
                 return Completion(text, spent, truncated)
             self._limit = _REASONING_TOKENS
+
+    async def _fetch(self, request: dict[str, Any]) -> ChatCompletion:
+        body = bytearray()
+        async with self._client.chat.completions.with_streaming_response.create(**request) as response:
+            async for part in response.iter_bytes():
+                body += part
+                if len(body) > _REPLY_BYTES:
+                    raise AskError("could not reach model: its answer is larger than 1 MB", SYSTEM_ERROR)
+        return ChatCompletion.construct(**json.loads(body))
 
     def _adapt(self, request: dict[str, Any], complaint: str) -> bool:
         """Stop sending what the endpoint names in its complaint. False if it names nothing that we sent."""

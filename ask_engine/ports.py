@@ -7,7 +7,7 @@ from ask_engine.learning.glossary import Glossary
 from ask_engine.learning.lessons import Found, Judgement, Scope, Trajectory
 from ask_engine.learning.usage import Usage
 from ask_engine.trace import Step
-from ask_engine.values import Completion, Message, OutputColumn, Pin, Pinned, Privileges, Probe
+from ask_engine.values import Completion, Identity, Message, OutputColumn, Pin, Pinned, Privileges, Probe
 from schema_sync.catalog import Catalog, Match, TableName
 from schema_sync.contents import Profiles, StoredValue
 from schema_sync.embedders import Vector
@@ -32,6 +32,9 @@ class Caller(Protocol):
     async def explain(self, sql: str) -> str | None:
         """The server's plan as JSON, which may name tables that the caller cannot read. None if it fails."""
 
+    async def cost(self, sql: str) -> float:
+        """The planner's estimate, in terms that the connection cannot change."""
+
     def report(self, step: Step) -> None:
         """A step has ended."""
 
@@ -44,6 +47,11 @@ class Model(Protocol):
     def name(self) -> str: ...
 
     async def complete(self, messages: Sequence[Message], temperature: float) -> Completion: ...
+
+
+class Budgets(Protocol):
+    async def admit(self, identity: Identity, model: Model) -> Model:
+        """Count a new question, or refuse it. Returns the model as this caller may use it."""
 
 
 class Index(Protocol):

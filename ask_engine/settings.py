@@ -29,7 +29,20 @@ class Options(BaseModel):
     dialect: str = Field("postgres", max_length=30, description="The SQL dialect in which ASK SQL writes its query.")
 
 
-class EngineSettings(Options):
+class Limits(BaseModel):
+    questions_per_minute: int = Field(
+        0, ge=0, le=100_000, description="New questions that a role may ask in any minute, on all proxies. 0: no limit."
+    )
+    tokens_per_day: int = Field(
+        0, ge=0, le=10**15, description="Tokens that a role may spend in a day of UTC, on all proxies. 0: no limit."
+    )
+    model_calls: int = Field(16, ge=1, description="Model calls that one proxy has under way at a time.")
+    model_queue: int = Field(64, ge=0, description="Further calls that may wait. Any more are refused.")
+    max_cost: float = Field(0, ge=0, description="Planner cost above which an answer is refused. 0: no limit.")
+    history_days: float = Field(90, ge=0, le=36_500, description="Days for which ask.history is kept. 0: for ever.")
+
+
+class EngineSettings(Options, Limits):
     prompt_tokens: int = Field(1500, ge=300, description="Token budget of a question's first prompt.")
     linking: Literal["sets", "top_k", "whole"] = Field(
         "sets",

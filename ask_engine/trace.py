@@ -15,6 +15,7 @@ class Step:
     outcome: str = "ok"
     ms: float = 0.0
     tokens: int = 0  # Only a model call has any.
+    retry: bool = False
 
 
 class Trace:

@@ -24,6 +24,7 @@ class Identity:
     role: str
     search_path: tuple[str, ...]
     settings: Mapping[str, str] = field(default_factory=dict)  # The ask.* settings that are set, without the prefix.
+    login: str = ""
 
 
 class OutputColumn(NamedTuple):
@@ -172,3 +173,6 @@ class HistoryEntry(NamedTuple):
     model_calls: int
     tokens: int
     ms: float
+    retries: int
+    explorer_steps: int
+    stage_ms: Mapping[str, float]

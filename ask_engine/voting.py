@@ -36,13 +36,20 @@ class Candidate(NamedTuple):
 
 
 async def sample(
-    model: Model, messages: Sequence[Message], temperatures: Sequence[float], trace: Trace, stage: str = "draft"
+    model: Model,
+    messages: Sequence[Message],
+    temperatures: Sequence[float],
+    trace: Trace,
+    stage: str = "draft",
+    *,
+    retry: bool = False,
 ) -> list[Completion]:
     """A request for each temperature, all at once. It fails only if they all do."""
 
     async def request(temperature: float) -> Completion | AskError:
         try:
             with trace.step(stage) as step:
+                step.retry = retry
                 completion = await model.complete(messages, temperature)
                 step.detail, step.tokens = completion.text, completion.tokens
         except AskError as error:

@@ -1,125 +1,127 @@
-"""Run the extension's script over a connection, for servers to which its files cannot be copied."""
+"""Run the extension's scripts over a connection, for servers to which its files cannot be copied.
 
+A fresh install runs the first script and then each upgrade, as CREATE EXTENSION does, so it equals an upgraded one.
+"""
+
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import psycopg
-from psycopg.rows import TupleRow
+from psycopg import sql
+
+from pg_extension.connecting import (
+    PREAMBLE,
+    Connection,
+    InstallError,
+    admin_transaction,
+    finds,
+    first_line,
+    has_extension,
+    installed_version,
+)
+
+__all__ = ["VERSION", "InstallError", "InstallReport", "extension_files", "install", "install_script"]
 
 VERSION = "0.1"
+FOLDER = Path(__file__).parent
 
-_CONTROL = Path(__file__).with_name("pgask.control")
-_SCRIPT = Path(__file__).with_name(f"pgask--{VERSION}.sql")
+_FIRST = "0.1"
 _REPEATABLE_STEPS = "-- Repeatable steps"
-_INSTALL_LOCK = int.from_bytes(b"pgask:in")
-
-_Connection = psycopg.Connection[TupleRow]
-
-
-class InstallError(Exception):
-    """Nothing was changed. The message names the fix."""
+_TRIGGERS, _AFTER_TRIGGERS = "-- Event triggers\n", "-- ask() without the proxy\n"
+_ADD_PGVECTOR = "CREATE EXTENSION IF NOT EXISTS vector SCHEMA public;"
+_NOTE_PGVECTOR = "INSERT INTO ask.facts (name, value) VALUES ('pgvector_installed_by', 'pgask');"
+_DROP_TRIGGERS = "DROP EVENT TRIGGER IF EXISTS pgask_ddl;\nDROP EVENT TRIGGER IF EXISTS pgask_drop;"
 
 
 @dataclass(frozen=True)
 class InstallReport:
     created: bool
     warnings: list[str]
+    upgraded_from: str | None = None
 
 
 def extension_files() -> list[Path]:
     """List what to copy into the server's extension folder for CREATE EXTENSION pgask."""
-    return [_CONTROL, *sorted(_CONTROL.parent.glob("pgask--*.sql"))]
+    return [FOLDER / "pgask.control", *sorted(FOLDER.glob("pgask--*.sql"))]
 
 
-def install(url: str, service_role: str | None = None) -> InstallReport:
-    """Create schema ask, or add what an earlier install had no right to, in one transaction."""
-    try:
-        connection = psycopg.connect(url, fallback_application_name="pgask", client_encoding="UTF8")
-    except psycopg.ProgrammingError:
-        # libpq's message quotes the URL, password included.
-        raise InstallError("invalid database URL: write it as postgresql://user:password@host:port/database") from None
-    except psycopg.OperationalError as error:
-        raise InstallError(f"could not connect, check the URL and the server: {_first_line(error)}") from error
-    try:
-        with connection:
-            return _install(connection, service_role)
-    except psycopg.errors.InsufficientPrivilege as error:
-        raise InstallError(
-            f"cannot install pgask: {_first_line(error)}; connect as a superuser, or as the role that owns "
-            'the database and schema "ask"'
-        ) from error
-    except psycopg.errors.ReadOnlySqlTransaction as error:
-        raise InstallError("cannot install pgask over a read-only connection: connect to the primary") from error
-    except psycopg.Error as error:
-        raise InstallError(f"could not install pgask: {_first_line(error)}") from error
+def install(url: str, service_role: str | None = None, *, triggers: bool = True) -> InstallReport:
+    """Create or upgrade schema ask, or add what an earlier install had no right to, in one transaction."""
+    with admin_transaction(url, "install") as connection:
+        version, warnings = installed_version(connection), list[str]()
+        steps = list(_steps(connection, version, service_role, triggers))
+        connection.add_notice_handler(lambda notice: warnings.append(notice.message_primary or ""))
+        for step in steps:
+            try:
+                connection.execute(step)
+            except (psycopg.errors.InsufficientPrivilege, psycopg.errors.InvalidSchemaName) as error:
+                if step != _ADD_PGVECTOR:
+                    raise
+                raise InstallError(
+                    f"cannot install pgask without pgvector: {first_line(error)}; "
+                    "have a superuser run CREATE EXTENSION vector in this database"
+                ) from error
+    return InstallReport(version is None, warnings, version if version != VERSION else None)
 
 
-def _install(connection: _Connection, service_role: str | None) -> InstallReport:
-    if connection.info.server_version < 15_00_00:
-        raise InstallError("cannot install pgask on this server: upgrade it to PostgreSQL 15 or later")
-    # An installer that waited for the lock must see what the one before it committed.
-    connection.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
-    connection.execute("SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL client_min_messages = warning")
-    connection.execute("SELECT pg_advisory_xact_lock(%s)", [_INSTALL_LOCK])
-
-    script = _SCRIPT.read_text(encoding="utf-8").partition("\n")[2]  # The first line is for psql.
-    created = not _is_installed(connection)
-    if created:
-        _create_pgvector(connection)
+def install_script(url: str | None, service_role: str | None = None, *, triggers: bool = True) -> str:
+    """What `install` would run in that database, or in any that lacks pgask."""
+    if url is None:
+        steps = list(_steps(None, None, service_role, triggers))
     else:
-        script = script[script.index(_REPEATABLE_STEPS) :]
-
-    warnings: list[str] = []
-    connection.add_notice_handler(lambda notice: warnings.append(notice.message_primary or ""))
-    connection.execute(script)
-    if service_role is not None:
-        _grant_service(connection, service_role)
-    return InstallReport(created, warnings)
+        with admin_transaction(url, "install") as connection:
+            steps = list(_steps(connection, installed_version(connection), service_role, triggers))
+    return "\n\n".join(["BEGIN ISOLATION LEVEL READ COMMITTED;", PREAMBLE, *map(str.strip, steps), "COMMIT;"])
 
 
-def _is_installed(connection: _Connection) -> bool:
-    if not _finds(connection, "SELECT FROM pg_namespace WHERE nspname = 'ask'"):
+def _steps(connection: Connection | None, version: str | None, service: str | None, triggers: bool) -> Iterator[str]:
+    adds_pgvector = version is None and connection is not None and _lacks_pgvector(connection)
+    if adds_pgvector or connection is None:
+        yield _ADD_PGVECTOR
+    first, mark, repeatable = _read(FOLDER / f"pgask--{_FIRST}.sql").partition(_REPEATABLE_STEPS)
+    upgrades = list(_upgrades(version or _FIRST))
+    if version is None:
+        yield first
+    if upgrades and connection is not None and has_extension(connection, "pgask"):
+        yield f"ALTER EXTENSION pgask UPDATE TO '{VERSION}';"
+    else:
+        yield from upgrades
+    if not triggers:
+        repeatable = repeatable[: repeatable.index(_TRIGGERS)] + repeatable[repeatable.index(_AFTER_TRIGGERS) :]
+    yield mark + repeatable
+    if version and not triggers:
+        yield _DROP_TRIGGERS
+    if adds_pgvector:
+        yield _NOTE_PGVECTOR
+    if service is not None:
+        if connection is not None and not finds(connection, "SELECT FROM pg_roles WHERE rolname = %s", service):
+            raise InstallError(
+                f'cannot grant to the service login: role "{service}" does not exist; create it with CREATE ROLE'
+            )
+        yield sql.SQL("SELECT ask.grant_service(quote_ident({})::regrole);").format(service).as_string()
+
+
+def _upgrades(version: str) -> Iterator[str]:
+    scripts, reached = {path.stem.split("--")[1]: path for path in FOLDER.glob("pgask--*--*.sql")}, version
+    while reached != VERSION:
+        if not (script := scripts.pop(reached, None)):
+            raise InstallError(
+                f'cannot install version {VERSION} over version {version} of schema "ask": upgrade the pgask package'
+            )
+        yield _read(script)
+        reached = script.stem.split("--")[2]
+
+
+def _read(script: Path) -> str:
+    return script.read_text(encoding="utf-8").partition("\n")[2]  # The first line is for psql.
+
+
+def _lacks_pgvector(connection: Connection) -> bool:
+    if has_extension(connection, "vector"):
         return False
-    if _finds(connection, "SELECT WHERE to_regclass('ask.pinned') IS NULL OR to_regprocedure('ask.version()') IS NULL"):
-        raise InstallError(
-            'cannot install pgask: schema "ask" exists and is not pgask\'s; '
-            "rename it with ALTER SCHEMA ask RENAME TO another_name"
-        )
-    [(version,)] = connection.execute("SELECT ask.version()")
-    if version != VERSION:
-        raise InstallError(
-            f'cannot install version {VERSION} over version {version} of schema "ask": upgrade the pgask package'
-        )
-    return True
-
-
-def _create_pgvector(connection: _Connection) -> None:
-    if _finds(connection, "SELECT FROM pg_extension WHERE extname = 'vector'"):
-        return
-    if not _finds(connection, "SELECT FROM pg_available_extensions WHERE name = 'vector'"):
+    if not finds(connection, "SELECT FROM pg_available_extensions WHERE name = 'vector'"):
         raise InstallError(
             'cannot install pgask: extension "vector" is not available; install pgvector 0.5.1 or later on the server'
         )
-    try:
-        connection.execute("CREATE EXTENSION vector SCHEMA public")
-    except (psycopg.errors.InsufficientPrivilege, psycopg.errors.InvalidSchemaName) as error:
-        raise InstallError(
-            f"cannot install pgask without pgvector: {_first_line(error)}; "
-            "have a superuser run CREATE EXTENSION vector in this database"
-        ) from error
-
-
-def _grant_service(connection: _Connection, role: str) -> None:
-    granted = connection.execute("SELECT ask.grant_service(oid) FROM pg_roles WHERE rolname = %s", [role])
-    if granted.rowcount == 0:
-        raise InstallError(
-            f'cannot grant to the service login: role "{role}" does not exist; create it with CREATE ROLE'
-        )
-
-
-def _finds(connection: _Connection, query: str) -> bool:
-    return connection.execute(query).rowcount > 0
-
-
-def _first_line(error: psycopg.Error) -> str:
-    return str(error).partition("\n")[0]
+    return True

@@ -43,8 +43,12 @@ CREATE TABLE ask.history_log (
     row_count bigint,
     model_calls int NOT NULL,
     tokens int NOT NULL,
-    ms double precision NOT NULL
+    ms double precision NOT NULL,
+    retries int NOT NULL DEFAULT 0,
+    explorer_steps int NOT NULL DEFAULT 0,
+    stage_ms jsonb NOT NULL DEFAULT '{}'
 );
+CREATE INDEX ON ask.history_log (asked_at);
 COMMENT ON TABLE ask.history_log IS 'One row for each ASK. Read it through ask.history.';
 
 CREATE VIEW ask.history WITH (security_barrier) AS
@@ -58,6 +62,23 @@ CREATE TABLE ask.facts (
     updated_at timestamptz NOT NULL DEFAULT now()
 );
 COMMENT ON TABLE ask.facts IS 'What the proxy reports about itself. Read it through ask.status.';
+
+-- Limits
+
+CREATE TABLE ask.limits (
+    role_name text PRIMARY KEY,
+    questions_per_minute int CHECK (questions_per_minute BETWEEN 0 AND 100000),
+    tokens_per_day bigint CHECK (tokens_per_day >= 0)
+);
+COMMENT ON TABLE ask.limits IS 'The limits of single roles. Null stands for the proxy''s setting, and 0 for no limit.';
+
+CREATE TABLE ask.spending (
+    role_name text PRIMARY KEY,
+    asked timestamptz[] NOT NULL DEFAULT '{}',
+    day date NOT NULL DEFAULT (now() AT TIME ZONE 'UTC')::date,
+    tokens bigint NOT NULL DEFAULT 0
+);
+COMMENT ON TABLE ask.spending IS 'What each role that has a limit has used of it. Delete a row to start it afresh.';
 
 -- The index
 
@@ -321,7 +342,7 @@ DO $$
 DECLARE
     folding name;
 BEGIN
-    FOREACH folding IN ARRAY '{pg_c_utf8,und-x-icu,default}'::name[] LOOP
+    FOREACH folding IN ARRAY '{pg_c_utf8,und-x-icu,C.utf8,default}'::name[] LOOP
         BEGIN
             EXECUTE format($sql$
                 CREATE FUNCTION ask.question_key(question text) RETURNS bytea LANGUAGE sql IMMUTABLE PARALLEL SAFE
@@ -542,6 +563,25 @@ COMMENT ON FUNCTION ask.forget IS 'Erase what came from a question, redact it in
 
 -- Status
 
+CREATE VIEW ask.stats AS
+    SELECT totals.*, coalesce(stages.stage_ms, '{}') AS stage_ms
+    FROM (
+        SELECT coalesce(path, 'none') AS path, outcome, count(*) AS answers, sum(model_calls) AS model_calls,
+            sum(tokens) AS tokens, sum(retries) AS retries, sum(explorer_steps) AS explorer_steps,
+            round(avg(ms)::numeric, 1) AS mean_ms, round(max(ms)::numeric, 1) AS max_ms
+        FROM ask.history_log GROUP BY 1, 2
+    ) AS totals LEFT JOIN (
+        SELECT path, outcome, jsonb_object_agg(stage, ms) AS stage_ms FROM (
+            SELECT coalesce(path, 'none') AS path, outcome, key AS stage, round(avg(value::numeric), 1) AS ms
+            FROM ask.history_log, jsonb_each_text(stage_ms) GROUP BY 1, 2, 3
+        ) AS means GROUP BY 1, 2
+    ) AS stages USING (path, outcome);
+COMMENT ON VIEW ask.stats IS 'The history of all proxies by path and outcome, with the mean time of each stage that ran.';
+
+CREATE FUNCTION ask.index_lag() RETURNS numeric LANGUAGE sql STABLE SECURITY DEFINER SET search_path = pg_catalog, pg_temp
+    RETURN (SELECT coalesce(round(extract(epoch FROM now() - min(logged_at)), 1), 0) FROM ask.change_log);
+COMMENT ON FUNCTION ask.index_lag() IS 'The seconds since the oldest logged DDL that the index does not reflect.';
+
 CREATE VIEW ask.status (name, value) AS
     VALUES
         ('version', ask.version()),
@@ -559,6 +599,7 @@ CREATE VIEW ask.status (name, value) AS
         ('trajectories', (SELECT count(*)::text FROM ask.trajectories)),
         ('indexed_at', (SELECT indexed_at::text FROM ask.index_state)),
         ('pending_ddl', (SELECT count(*)::text FROM ask.change_log)),
+        ('index_lag_seconds', ask.index_lag()::text),
         ('ddl_detection', CASE WHEN ask.trigger_stamp() IS NULL THEN 'polling' ELSE 'triggers' END)
     UNION ALL
     SELECT name, value FROM ask.facts;
@@ -588,9 +629,9 @@ BEGIN
     EXECUTE format(
         'GRANT SELECT, INSERT, UPDATE, DELETE ON ask.pinned, ask.history_log, ask.facts, ask.text_index, '
         'ask.column_index, ask.index_state, ask.change_log, ask.column_profiles, ask.value_index, ask.descriptions, '
-        'ask.lesson_store, ask.trajectories, ask.terms, ask.query_logs, ask.forgotten TO %1$s; '
-        'GRANT SELECT ON ask.pin_stamps, ask.hidden_patterns TO %1$s; '
-        'GRANT EXECUTE ON FUNCTION ask.is_hidden, ask.is_forgotten, ask.verify, ask.define TO %1$s', role);
+        'ask.lesson_store, ask.trajectories, ask.terms, ask.query_logs, ask.forgotten, ask.spending TO %1$s; '
+        'GRANT SELECT ON ask.pin_stamps, ask.hidden_patterns, ask.limits TO %1$s; '
+        'GRANT EXECUTE ON FUNCTION ask.is_hidden, ask.is_forgotten, ask.verify, ask.define, ask.index_lag TO %1$s', role);
 END
 $$;
 COMMENT ON FUNCTION ask.grant_service(regrole) IS 'Let a role be the service login of the proxy.';
@@ -632,7 +673,7 @@ BEGIN
         FOREACH kept IN ARRAY ARRAY[
             'pinned', 'history_log', 'history_log_id_seq', 'facts', 'column_index', 'text_index', 'index_state',
             'descriptions', 'hidden_patterns', 'lesson_store', 'lesson_store_id_seq', 'trajectories',
-            'trajectories_id_seq', 'terms', 'query_logs'
+            'trajectories_id_seq', 'terms', 'query_logs', 'limits'
         ] LOOP
             PERFORM pg_extension_config_dump('ask.' || kept, '');
         END LOOP;
@@ -652,17 +693,20 @@ BEGIN
         END;
     END IF;
     IF NOT has_table_privilege('ask_admin', 'ask.status', 'SELECT') THEN
-        GRANT SELECT ON ask.status, ask.history_log, ask.hidden, ask.verified, ask.glossary TO ask_admin;
-        GRANT SELECT, DELETE ON ask.pins, ask.descriptions, ask.examples, ask.lessons, ask.trajectories, ask.query_logs
-            TO ask_admin;
-        GRANT EXECUTE ON FUNCTION ask.hide, ask.unhide, ask.verify, ask.unverify, ask.define, ask.undefine, ask.forget
-            TO ask_admin;
+        GRANT SELECT ON ask.status, ask.stats, ask.history_log, ask.hidden, ask.verified, ask.glossary TO ask_admin;
+        GRANT SELECT, DELETE ON ask.pins, ask.descriptions, ask.examples, ask.lessons, ask.trajectories, ask.query_logs,
+            ask.spending TO ask_admin;
+        GRANT SELECT, INSERT, UPDATE, DELETE ON ask.limits TO ask_admin;
+        GRANT EXECUTE ON FUNCTION ask.hide, ask.unhide, ask.verify, ask.unverify, ask.define, ask.undefine, ask.forget,
+            ask.index_lag TO ask_admin;
     END IF;
 EXCEPTION WHEN insufficient_privilege THEN
     RAISE WARNING 'Role "ask_admin" could not be set up, so only the owner of schema "ask" can read ask.pins and '
         'ask.status. Run "pgask install" again as a superuser to add it.';
 END
 $$;
+
+-- Event triggers
 
 DO $$
 DECLARE
@@ -701,6 +745,8 @@ EXCEPTION WHEN insufficient_privilege THEN
         'the catalog before each question. Run "pgask install" again as a superuser to add them.';
 END
 $$;
+
+-- ask() without the proxy
 
 -- One depends on schema ask through its body and the other through its argument, so both are dropped with it.
 DO $$

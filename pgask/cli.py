@@ -8,16 +8,17 @@ import uvloop
 
 from ask_engine.errors import AskError
 from ask_engine.settings import ModelSettings
-from pg_extension import installer
+from pgask import installing
 from pgask.demo.run import run_demo
+from pgask.doctor.command import doctor
 from pgask.embedded.settings import EmbeddedSettings
 from pgask.evaluation.command import evaluate
-from pgask.flags import ANSWERING, as_environment, databases, fail, require_model_name, with_settings
+from pgask.flags import ANSWERING, SERVING, as_environment, databases, fail, require_model_name, with_settings
 from pgask.serve import StartError, run_proxy
-from pgask.settings import Settings, database_name
+from pgask.settings import Settings
 from pgask.sync import run_sync
 from pgask.teaching import commands as teaching
-from proxy.settings import ProxySettings
+from pgask.trying import try_database
 from schema_sync.errors import IndexUnavailableError, NotInstalledError
 from schema_sync.settings import IndexSettings
 
@@ -51,23 +52,9 @@ def demo(
     raise typer.Exit(run_demo(settings, ask, settings.model_url, as_environment(settings, [*ANSWERING, "deadline"])))
 
 
-@app.command()
-@with_settings(["database"])
-def install(
-    settings: Settings,
-    service_role: Annotated[
-        str | None, typer.Option(help="The login that serve will use, if it is not the one that installs.")
-    ] = None,
-) -> None:
-    """Create schema ask, as the admin who is to own it. Safe to repeat."""
-    for url in databases(settings):
-        try:
-            report = installer.install(url, service_role)
-        except installer.InstallError as error:
-            fail(str(error))
-        typer.echo(f'Schema ask {"created" if report.created else "is up to date"} in database "{database_name(url)}".')
-        for warning in report.warnings:
-            typer.echo(warning)
+app.command("try")(try_database)
+app.command()(installing.install)
+app.command()(installing.uninstall)
 
 
 @app.command()
@@ -98,7 +85,7 @@ def sync(
 
 
 @app.command()
-@with_settings(["database", *ProxySettings.model_fields, *ANSWERING])
+@with_settings(SERVING)
 def serve(settings: Settings) -> None:
     """Relay clients to PostgreSQL, and answer their ASKs."""
     databases(settings)
@@ -109,6 +96,7 @@ def serve(settings: Settings) -> None:
         fail(str(error))
 
 
+app.command()(doctor)
 app.command("eval")(evaluate)
 app.command()(teaching.learn)
 app.command("import")(teaching.import_files)

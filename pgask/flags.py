@@ -4,13 +4,14 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
+import structlog
 import typer
-from pydantic import ValidationError
 
 from ask_engine.settings import EngineSettings, ModelSettings
 from pgask.embedded.settings import EmbeddedSettings
-from pgask.logs import configure_logs
-from pgask.settings import Settings
+from pgask.logs import LogSettings, configure_logs
+from pgask.settings import Settings, SettingsError, load_settings, unrecognized_variables
+from proxy.settings import ProxySettings
 from schema_sync.settings import IndexSettings
 
 Command = Callable[..., None]
@@ -18,10 +19,11 @@ Command = Callable[..., None]
 ANSWERING = [
     *ModelSettings.model_fields,
     *EngineSettings.model_fields,
-    *IndexSettings.model_fields,
+    *(name for name in IndexSettings.model_fields if name != "state_database"),
     *EmbeddedSettings.model_fields,
-    "log_level",
+    *LogSettings.model_fields,
 ]
+SERVING = ["database", "state_database", "monitor", *ProxySettings.model_fields, *ANSWERING]
 
 
 def fail(message: str, status: int = 1) -> NoReturn:
@@ -36,8 +38,13 @@ def with_settings(names: Iterable[str]) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         def run(**given: Any) -> None:
             chosen = {name: value for name in flags if (value := given.pop(name)) not in (None, [])}
-            settings = _load(chosen)
+            try:
+                settings = load_settings(chosen)
+            except SettingsError as error:
+                fail(str(error), 2)
             configure_logs(settings)
+            if names := unrecognized_variables():
+                structlog.get_logger().warning("these variables name no setting", variables=names)
             command(settings, **given)
 
         own = list(inspect.signature(command).parameters.values())[1:]
@@ -76,14 +83,3 @@ def _flag(name: str) -> inspect.Parameter:
     shown = str(field.default) if isinstance(field.default, str | int | float) and field.default else False
     option = typer.Option(None, help=field.description, show_default=shown)
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=option, annotation=kind)
-
-
-def _load(chosen: dict[str, Any]) -> Settings:
-    try:
-        return Settings(**chosen)
-    except ValidationError as error:
-        problem = error.errors()[0]  # Its text would quote the value, which can be a secret.
-        name, reason = str(problem["loc"][0]), problem["msg"].removeprefix("Value error, ")
-        fail(f"invalid value for --{name.replace('_', '-')} (PGASK_{name.upper()}): {reason}", 2)
-    except (UnicodeError, OSError) as error:
-        fail(f"could not read .env, which must be UTF-8 text: {error}", 2)

@@ -1,4 +1,4 @@
-"""`pgask serve`: the proxy in this process, and the engines in a worker."""
+"""`pgask serve`: the proxy in this process, the engines in a worker, and the signals that steer both."""
 
 import asyncio
 import resource
@@ -9,14 +9,19 @@ from contextlib import suppress
 import structlog
 from psycopg.conninfo import conninfo_to_dict
 
-from pgask.settings import Settings, database_name
+from pgask.logs import configure_logs
+from pgask.monitoring.endpoint import start_endpoint
+from pgask.monitoring.metrics import Metrics
+from pgask.settings import Settings, SettingsError, database_name, load_settings
 from pgask.worker.client import WorkerClient
 from proxy.server import Proxy
+from proxy.settings import ProxySettings
 from proxy.upstream import Upstream
 
 log = structlog.get_logger()
 
 _OPEN_FILES = 65_536
+_AT_START = {"listen", "monitor"}
 
 
 class StartError(Exception):
@@ -24,29 +29,72 @@ class StartError(Exception):
 
 
 async def run_proxy(settings: Settings) -> None:
-    """Serve until SIGINT or SIGTERM."""
+    """Serve until SIGINT, or until SIGTERM and the clients' work has ended."""
     _allow_more_files()
-    worker = WorkerClient(settings)
+    metrics, loop = Metrics(), asyncio.get_running_loop()
+    worker = WorkerClient(settings, metrics)
     try:
-        proxy = Proxy(settings, _upstream(settings), worker)
+        proxy = Proxy(settings, upstream_of(settings), worker)
     except ValueError as error:
         raise StartError(str(error)) from None
     except OSError as error:
         raise StartError(f"could not listen on {settings.listen}: {error.strerror}") from None
-    tasks = [asyncio.create_task(proxy.serve()), asyncio.create_task(worker.supervise())]
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, tasks[0].cancel)
+    metrics.connections.set_function(lambda: proxy.connections)
+    endpoint = await _monitor(settings, metrics, proxy)
+    serving, supervising = asyncio.create_task(proxy.serve()), asyncio.create_task(worker.supervise())
+
+    def reload() -> None:
+        nonlocal settings
+        settings = _reload(settings, proxy, worker)
+
+    loop.add_signal_handler(signal.SIGINT, serving.cancel)
+    loop.add_signal_handler(signal.SIGTERM, proxy.drain)
+    loop.add_signal_handler(signal.SIGHUP, reload)
     host, port = proxy.address
     log.info("listening", host=host, port=port)
     print(f"Connect with: {_psql_line(settings.database[0], host, port)}", flush=True)
-    await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    for task in tasks:
+    await asyncio.wait([serving, supervising], return_when=asyncio.FIRST_COMPLETED)
+    if endpoint:
+        endpoint.close()
+    for task in (serving, supervising):
         task.cancel()
         with suppress(asyncio.CancelledError):
             await task
 
 
-def _upstream(settings: Settings) -> Upstream:
+async def _monitor(settings: Settings, metrics: Metrics, proxy: Proxy) -> asyncio.Server | None:
+    if settings.monitor == "off":
+        return None
+    try:
+        endpoint = await start_endpoint(settings.monitor, metrics, proxy.trouble)
+    except (OSError, ValueError) as error:
+        if "monitor" in settings.model_fields_set:
+            raise StartError(f"could not listen on {settings.monitor} for --monitor: {error}") from None
+        log.warning("there are no metrics: give each proxy of a machine its own --monitor", reason=str(error))
+        return None
+    log.info("monitoring", port=endpoint.sockets[0].getsockname()[1])
+    return endpoint
+
+
+def _reload(old: Settings, proxy: Proxy, worker: WorkerClient) -> Settings:
+    """All of the new settings, or none."""
+    try:
+        new = load_settings(old.flags)
+        if not new.database or bool(new.model_url) != bool(new.model):
+            raise SettingsError("it takes a database, and both or neither of model_url and model")
+        proxy.reload(new, upstream_of(new))
+    except (SettingsError, ValueError) as error:
+        log.error("could not reload; the settings stay as they were", reason=str(error))
+        return old
+    configure_logs(new)
+    changed = {name for name in Settings.model_fields if getattr(old, name) != getattr(new, name)}
+    if changed - _AT_START - ProxySettings.model_fields.keys():
+        worker.replace(new)
+    log.info("reloaded", changed=sorted(changed - _AT_START), needs_restart=sorted(changed & _AT_START))
+    return new
+
+
+def upstream_of(settings: Settings) -> Upstream:
     first, *others = (Upstream.of(url, settings.upstream) for url in settings.database)
     if any((other.host, other.port) != (first.host, first.port) for other in others):
         raise ValueError("cannot relay to several servers: give databases of one server, or name it with --upstream")

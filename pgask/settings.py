@@ -1,22 +1,46 @@
 """All settings, composed from those that each package declares."""
 
 import json
-from typing import Annotated, Self
+import os
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
 
 import psycopg
+from dotenv import dotenv_values
 from psycopg.conninfo import conninfo_to_dict
-from pydantic import AliasChoices, Field, HttpUrl, SecretStr, field_validator, model_validator
+from pydantic import (
+    AliasChoices,
+    Field,
+    HttpUrl,
+    PrivateAttr,
+    SecretStr,
+    ValidationError,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ask_engine.settings import EngineSettings, ModelSettings
 from pgask.embedded.settings import EmbeddedSettings
 from pgask.logs import LogSettings
+from pgask.monitoring.settings import MonitorSettings
 from proxy.settings import ProxySettings
 from schema_sync.settings import IndexSettings
 
 
+class SettingsError(Exception):
+    """The message names the setting, and never its value."""
+
+
 class Settings(
-    BaseSettings, LogSettings, EmbeddedSettings, IndexSettings, EngineSettings, ModelSettings, ProxySettings
+    BaseSettings,
+    LogSettings,
+    MonitorSettings,
+    EmbeddedSettings,
+    IndexSettings,
+    EngineSettings,
+    ModelSettings,
+    ProxySettings,
 ):
     """Each comes from a flag, else from PGASK_<NAME>, else from .env."""
 
@@ -34,6 +58,8 @@ class Settings(
         validation_alias=AliasChoices("PGASK_API_KEY", "OPENAI_API_KEY"),
         description="Key for the model and embedding endpoints; OPENAI_API_KEY if unset. It has no flag.",
     )
+
+    _flags: Mapping[str, Any] = PrivateAttr(default_factory=dict)
 
     @field_validator("database", mode="before")
     @classmethod
@@ -66,9 +92,45 @@ class Settings(
                 setattr(self, name, value)
         return self
 
+    @model_validator(mode="after")
+    def _one_state(self) -> Self:
+        if self.state_database and len(self.database) > 1:
+            raise ValueError("state_database holds the state of one database, and several are given")
+        return self
+
+    @property
+    def flags(self) -> Mapping[str, Any]:
+        """What the command line said, which a reload keeps."""
+        return self._flags
+
     @property
     def key(self) -> str | None:
         return self.api_key.get_secret_value() if self.api_key else None
+
+
+def env_file() -> str:
+    return os.environ.get("PGASK_ENV_FILE") or ".env"
+
+
+def unrecognized_variables() -> list[str]:
+    """A limit whose name is misspelled would be no limit."""
+    known = {f"PGASK_{name.upper()}" for name in (*Settings.model_fields, "env_file")}
+    given = (name.upper() for name in (*os.environ, *dotenv_values(env_file(), encoding="utf-8-sig")))
+    return sorted({name for name in given if name.startswith("PGASK_")} - known)
+
+
+def load_settings(flags: Mapping[str, Any]) -> Settings:
+    try:
+        settings = Settings(_env_file=env_file(), **flags)
+    except ValidationError as error:
+        problem = error.errors()[0]  # Its text would quote the value, which can be a secret.
+        name, reason = "".join(map(str, problem["loc"][:1])), problem["msg"].removeprefix("Value error, ")
+        named = f"invalid value for --{name.replace('_', '-')} (PGASK_{name.upper()}): " if name else ""
+        raise SettingsError(named + reason) from None
+    except (UnicodeError, OSError) as error:
+        raise SettingsError(f"could not read .env, which must be UTF-8 text: {error}") from None
+    settings._flags = flags
+    return settings
 
 
 def database_name(url: str) -> str:

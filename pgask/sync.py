@@ -22,7 +22,11 @@ async def run_sync(settings: Settings, *, describing: bool) -> None:
         running.push_async_callback(embedder.close)
         running.callback(model.stop)
         for url in settings.database:
-            index, values, store = SchemaIndex(url, embedder, settings), ValueIndex(url, settings), Store(url)
+            index, values, store = (
+                SchemaIndex(url, embedder, settings),
+                ValueIndex(url, settings),
+                Store(settings.state_database or url),
+            )
             for part in (index, values, store):
                 running.push_async_callback(part.close)
             report = await index.sync()

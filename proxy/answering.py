@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -13,7 +13,7 @@ from ask_engine.ports import Caller
 from ask_engine.trace import Step, Trace
 from ask_engine.values import Answer, HistoryEntry, Identity, Question
 from proxy import messages as wire
-from proxy.caller import ConnectionCaller, Who, identify
+from proxy.caller import ConnectionCaller, Who, identify, require_membership
 from proxy.calls import Call
 from proxy.conversation import Conversation
 from proxy.encodings import Reading
@@ -24,7 +24,7 @@ from proxy.reporting import HELP
 from proxy.rewriting import Rewritten, rewrite
 from proxy.scanner import Statement
 from proxy.server_side import ServerSide
-from proxy.settings import ProxySettings
+from proxy.settings import ProxySettings, listed
 from proxy.tracking import Plan
 from proxy.transaction import Transaction
 
@@ -88,7 +88,7 @@ class Answering:
         self._cancel_query = cancel_query
         self._clock: asyncio.Timeout | None = None
         self._canceled = False
-        self.conversation = Conversation(server.state, [role.strip() for role in settings.shared_roles.split(",")])
+        self.conversation = Conversation(server.state, settings)
         self.notices = Notices(client, server.state)
 
     def cancel(self) -> bool:
@@ -132,6 +132,9 @@ class Answering:
                 who = await identify(self._transaction, self._server)
                 shorten(who)
                 require_same_reading(sql, scanned_as, self._server.state.reading)
+                await require_membership(
+                    listed(self._settings.ask_roles), who, self._transaction, self._server.state.reading
+                )
                 questions = [self.conversation.question_of(call, who) for call in statement.calls]
                 understood = True
                 for call, question in zip(statement.calls, questions, strict=True):
@@ -143,7 +146,9 @@ class Answering:
                 asked = [(question, failed) for question in questions if understood]
                 self.conversation.note(who.identity, [*trace.steps, failure], asked, failed=True)
                 question = questions[min(len(answers), len(questions) - 1)]
-                self._record(who, who.identity.role, question, failed, time.monotonic() - started, error.sqlstate)
+                self._record(
+                    who, who.identity.role, question, failed, time.monotonic() - started, trace.steps, error.sqlstate
+                )
             raise
         seconds, steps, after = time.monotonic() - started, tuple(trace.steps), self.conversation.remembered
         return Plan(statement, plan.text, tuple(answers), who, seconds, steps, tuple(questions), after=after)
@@ -202,7 +207,7 @@ class Answering:
         ran = "; ".join(f"{answer.path}: {answer.sql}" for answer in plan.answers if answer.sql)
         outcome = f"error {error}" if error else "ok" if run.rows is None else f"{run.rows} rows"
         role = wire.read_first_value(run.role.row).decode(errors="replace") or plan.who.identity.role
-        steps = () if plan.has_run else plan.steps
+        steps: Sequence[Step] = () if plan.has_run else plan.steps
         answered = list(zip(plan.questions, plan.answers, strict=True))
         own = role == plan.who.identity.role  # One role may run what another has prepared.
         steps = (*steps, Step("run", ran, outcome, round(running * 1000, 3)))
@@ -210,7 +215,8 @@ class Answering:
         self.conversation.note(replace(plan.who.identity, role=role), steps, asked, failed=bool(error))
         for question, answer in answered:
             spent = replace(answer, model_calls=0, tokens=0) if plan.has_run else answer
-            self._record(plan.who, role, question, spent, seconds, error, run.rows)
+            self._record(plan.who, role, question, spent, seconds, steps, error, run.rows)
+            steps = ()  # Those of a statement count once.
         empty, plan.has_run = run.empty_answers, True
         for answer in empty:
             if plan.who.wants_notices and not state.skipping and state.status != wire.FAILED:
@@ -235,13 +241,17 @@ class Answering:
         question: Question,
         answer: Answer,
         seconds: float,
+        steps: Sequence[Step],
         sqlstate: str,
         rows: int | None = None,
     ) -> None:
+        stage_ms: dict[str, float] = {}
+        for step in steps:
+            stage_ms[step.stage] = round(stage_ms.get(step.stage, 0) + step.ms, 3)
         entry = HistoryEntry(
             asked_at=datetime.now(UTC) - timedelta(seconds=seconds),
             role_name=role,
-            login_name=who.login,
+            login_name=who.identity.login,
             client_address=(self._client.get_extra_info("peername") or ("",))[0],
             application_name=self._server.state.parameters.get("application_name", ""),
             question=question.text,
@@ -258,7 +268,10 @@ class Answering:
             row_count=rows,
             model_calls=answer.model_calls,
             tokens=answer.tokens,
-            ms=seconds * 1000,
+            ms=round(seconds * 1000, 3),
+            retries=sum(step.retry for step in steps),
+            explorer_steps=sum(step.stage == "explore" for step in steps),
+            stage_ms=stage_ms,
         )
         self._answerer.record(who.identity.database, entry)
 

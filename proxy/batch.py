@@ -10,6 +10,7 @@ from proxy.answering import Answering, Run
 from proxy.client_side import ClientSide
 from proxy.replies import ERRORS, EVERYTHING, Reply
 from proxy.server_side import ServerSide
+from proxy.settings import ProxySettings
 from proxy.tracking import Plan, Portal, Tracker
 from proxy.transaction import Transaction
 
@@ -24,7 +25,7 @@ class StaleStatementError(AskError):
 
 class Batch:
     def __init__(
-        self, client: ClientSide, server: ServerSide, tracker: Tracker, answering: Answering, run_timeout: float
+        self, client: ClientSide, server: ServerSide, tracker: Tracker, answering: Answering, settings: ProxySettings
     ) -> None:
         self.client = client
         self.server = server
@@ -32,7 +33,7 @@ class Batch:
         self.tracker = tracker
         self.answering = answering
         self.transaction = Transaction(server)
-        self._run_timeout = run_timeout
+        self._settings = settings
         self._runs: list[Run] = []  # Sent, but not yet concluded.
 
     @property
@@ -80,8 +81,9 @@ class Batch:
         alone = last and self.untouched
         if not alone:
             await self.transaction.open_block()
+        seconds = self._settings.run_timeout
         with self.transaction.read_only(
-            None if command == "declare" else self._run_timeout, alone=alone, condition=condition
+            None if command == "declare" else seconds, alone=alone, condition=condition
         ) as role:
             if plan.report:
                 fill, reading = (
@@ -90,6 +92,7 @@ class Batch:
                 )
                 self.server.run(reading.encode(reading.spell(fill)), ERRORS)
             reply = send()
+        reply.overdue = time.monotonic() + seconds
         if first and plan.report not in ("trace", "help"):
             role.then = self.answering.notices.announcement(plan)
             self._runs.append(Run(plan, time.monotonic(), role, reply))

@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from ask_engine.errors import CANCELED, AskError
+from ask_engine.errors import CANCELED, NOT_ALLOWED, AskError
+from ask_engine.lexer import quote_literal
 from ask_engine.settings import Options
 from ask_engine.trace import Step
 from ask_engine.values import Identity, OutputColumn, Privileges, Probe, Verdict
 from proxy import messages as wire
 from proxy.calls import shaped
+from proxy.encodings import Reading
 from proxy.server_side import OURS, ServerSide
 from proxy.transaction import Transaction, limit
 from schema_sync.catalog import TableName
@@ -39,14 +41,25 @@ _VALUES = (
 IDENTITY = f"""pg_catalog.convert_to(pg_catalog.json_build_array(
 pg_catalog.current_database(), CURRENT_USER, SESSION_USER, pg_catalog.current_schemas(false),
 {", ".join(_VALUES)})::pg_catalog.text, 'UTF8')"""
-# A transaction that has written may have granted, and an older snapshot may lack tables.
+# A transaction that has written may have granted, and an older snapshot or a standby may lack tables.
 _MEMBERSHIP = """
 SELECT pg_catalog.concat(pg_catalog.bool_or(rolsuper AND rolname OPERATOR(pg_catalog.=) CURRENT_USER),
     pg_catalog.array_agg(oid ORDER BY oid))
 FROM pg_catalog.pg_roles WHERE pg_catalog.pg_has_role(oid, 'USAGE')
-HAVING pg_catalog.pg_current_xact_id_if_assigned() IS NULL
+HAVING pg_catalog.pg_current_xact_id_if_assigned() IS NULL AND NOT pg_catalog.pg_is_in_recovery()
     AND pg_catalog.current_setting('transaction_isolation') OPERATOR(pg_catalog.=) 'read committed'
 """
+_IS_MEMBER = """
+SELECT FROM pg_catalog.pg_roles
+WHERE rolname OPERATOR(pg_catalog.=) ANY (ARRAY[{}]::pg_catalog.name[]) AND pg_catalog.pg_has_role(oid, 'MEMBER')
+"""
+# A connection could set its cost constants to nothing.
+_STANDARD_COSTS = b"""
+SELECT pg_catalog.count(pg_catalog.set_config(name, boot_val, true)),
+    pg_catalog.set_config('plan_cache_mode', 'force_generic_plan', true)
+FROM pg_catalog.pg_settings WHERE name OPERATOR(pg_catalog.~) '^(seq|random|cpu|parallel)_.*_cost$'
+"""
+_COSTED = b"pgask costed"
 _PRIVILEGES = """
 SELECT pg_catalog.convert_to(pg_catalog.json_agg(pg_catalog.json_build_array(n.nspname, c.relname,
     CASE WHEN NOT pg_catalog.has_table_privilege(c.oid, 'SELECT') THEN ARRAY(
@@ -63,7 +76,6 @@ WHERE c.relkind OPERATOR(pg_catalog.=) ANY ('{r,v,m,f,p}') AND NOT c.relispartit
 class Who:
     report: bytes  # What IDENTITY returned, from which the rest follows.
     identity: Identity
-    login: str
     wants_notices: bool
     idle_limit: float  # Seconds of silence after which the server would end the connection; zero for never.
 
@@ -74,8 +86,18 @@ async def identify(transaction: Transaction, server: ServerSide) -> Who:
     search_path = tuple(schema for schema in schemas if not schema.startswith("pg_temp_"))
     settings = {name: value for name, value in zip(Options.model_fields, values, strict=True) if value}
     number, unit = re.findall(r"(\d+)(\w*)", idle_in_block if server.state.block else idle)[0]
-    identity = Identity(database, role, search_path, settings)
-    return Who(report, identity, login, level not in ("warning", "error"), int(number) * _SECONDS[unit])
+    identity = Identity(database, role, search_path, settings, login)
+    return Who(report, identity, level not in ("warning", "error"), int(number) * _SECONDS[unit])
+
+
+async def require_membership(roles: Sequence[str], who: Who, transaction: Transaction, reading: Reading) -> None:
+    names = reading.spell(", ".join(map(quote_literal, roles)))
+    if roles and await transaction.fetch(reading.encode(f"SELECT EXISTS ({_IS_MEMBER.format(names)})")) != b"\1":
+        raise AskError(
+            f'permission denied to ASK: role "{who.identity.role}" is not within the limit ask_roles',
+            NOT_ALLOWED,
+            hint="Have it made a member of a role that the proxy lists in PGASK_ASK_ROLES.",
+        )
 
 
 class ConnectionCaller:
@@ -116,6 +138,22 @@ class ConnectionCaller:
         return (await self._try(sql, _EXPLAIN, self._timeout))[1].decode(
             self._server.state.reading.codec, "replace"
         ) or None
+
+    async def cost(self, sql: str) -> float:
+        """With arguments, that of the plan for any values."""
+        server, reading = self._server, self._server.state.reading
+        query, forget = reading.encode(reading.spell(sql)), wire.close(b"S", _COSTED)
+        with self._transaction.trial(_LOCK_WAIT) as replies:
+            replies.append(server.run(_STANDARD_COSTS))
+            if self._arguments:
+                replies.append(server.request(forget + wire.parse(_COSTED, query), 2))
+                query = b'EXECUTE "%b"(%b)' % (_COSTED, b", ".join([b"NULL"] * self._arguments))
+            replies += (plan := server.run(b"EXPLAIN (FORMAT JSON) " + query)), server.request(forget, 1)
+        await server.settle()
+        self._transaction.require(*replies)
+        return float(
+            json.loads(wire.read_first_value(plan.row).decode(reading.codec, "replace"))[0]["Plan"]["Total Cost"]
+        )
 
     async def _try(
         self, sql: str, summary: str, seconds: float, shape: Sequence[OutputColumn] = ()

@@ -105,6 +105,10 @@ class ClientSide(asyncio.Protocol):
         self._forward(data)
 
     @property
+    def is_amid_message(self) -> bool:
+        return bool(self._held or self._passing)
+
+    @property
     def has_message(self) -> bool:
         """Whether `read` would return without waiting."""
         return len(self._held) >= 5 and len(self._held) > min(_header(self._held)[1], MAX_EXAMINED)

@@ -1,6 +1,6 @@
 """What one connection remembers of its ASKs: the last steps, the last answers, and the readings to choose from."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from ask_engine.trace import Step
 from ask_engine.values import Answer, Asked, Identity, Question, Turn
 from proxy.caller import Who
 from proxy.calls import Call
+from proxy.settings import ProxySettings, listed
 from proxy.state import ServerState
 
 _TURNS = 4
@@ -23,9 +24,9 @@ class Remembered(NamedTuple):
 
 
 class Conversation:
-    def __init__(self, state: ServerState, shared_roles: Collection[str]) -> None:
+    def __init__(self, state: ServerState, settings: ProxySettings) -> None:
         self._state = state
-        self._shared_roles = shared_roles
+        self._settings = settings
         self._remembered = Remembered()
 
     @property
@@ -39,7 +40,8 @@ class Conversation:
         """The call's question, with what it refers to."""
         if not (call.looks_back or call.question.is_feedback or call.question.wants == "trace"):
             return call.question
-        if shared := next((role for role in (who.identity.role, who.login) if role in self._shared_roles), None):
+        roles = listed(self._settings.shared_roles)
+        if shared := next((role for role in (who.identity.role, who.identity.login) if role in roles), None):
             raise AskError(
                 f'cannot refer to the last answer as shared role "{shared}"',
                 NOT_ALLOWED,

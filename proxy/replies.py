@@ -1,9 +1,12 @@
 """Match the server's messages to the requests that we follow, and decide which of them the client sees."""
 
+import math
+import time
 from collections import deque
 from collections.abc import Callable
 from typing import Literal
 
+from ask_engine.errors import CANCELED
 from proxy import messages as wire
 from proxy.state import ServerState
 
@@ -29,6 +32,7 @@ class Reply:
     row = b""  # The last one, if the rows are hidden.
     tag = b""
     then = b""  # What the client gets from us once this reply has succeeded.
+    overdue = math.inf  # The moment from which a cancelled statement has met our own time limit.
 
     def __init__(self, awaited: Awaited, shown: frozenset[int], locate: Locate | None = None) -> None:
         self.awaited = awaited
@@ -78,6 +82,8 @@ def _route_error(replies: deque[Reply], state: ServerState, body: bytes) -> byte
         state.skipping = not replies
     if wire.ERROR not in reply.shown and fields.get("V") == b"ERROR":
         return b""
+    if reply.sqlstate == CANCELED and time.monotonic() >= reply.overdue:
+        fields["H"] = b"The answer has reached the proxy's limit run_timeout."
     if reply.locate and "P" in fields and (position := reply.locate(int(fields.pop("P")))):
         fields["P"] = b"%d" % position
     return wire.write_fields(wire.ERROR, fields)

@@ -41,7 +41,7 @@ def fill(answer: Answer, last: Remembered) -> str:
     """To be run just before, in the same savepoint. A pool may since have handed the connection to another role."""
     rows = quote_literal(answer.report)
     if not answer.report:
-        steps = as_json("trace", ((number, *astuple(step)) for number, step in enumerate(last.steps, start=1)))
+        steps = as_json("trace", ((number, *astuple(step)[:-1]) for number, step in enumerate(last.steps, start=1)))
         same = f"CURRENT_USER OPERATOR(pg_catalog.=) {quote_literal(last.role)}"
         rows = f"CASE WHEN {same} THEN {quote_literal(steps)} ELSE '[]' END"
     return f"SELECT pg_catalog.set_config({_SETTING}, {rows}, true) IS NULL"

@@ -49,7 +49,8 @@ class Session:
         self._server = ServerSide(server.transport, client.transport, state, self._set_congested, self.close)
         self._client = ClientSide(client.transport, self._server, tracker, self._divert, self.close)
         self._answering = Answering(self._server, client.transport, answerer, settings, cancel_query)
-        self._batch = Batch(self._client, self._server, tracker, self._answering, settings.run_timeout)
+        self._batch = Batch(self._client, self._server, tracker, self._answering, settings)
+        self._cancel_query = cancel_query
         self._ended = ended
         self._task: asyncio.Task[None] | None = None
 
@@ -57,8 +58,19 @@ class Session:
         server.hand_over(self._server)
         client.hand_over(self._client)
 
-    def cancel_thinking(self) -> bool:
-        return self._answering.cancel()
+    async def cancel(self) -> None:
+        if not self._answering.cancel():
+            await self._cancel_query()
+
+    def close_if_idle(self) -> None:
+        """Between transactions, with all replies delivered."""
+        self._server.catch_up()
+        state, client = self._server.state, self._client
+        quiet = not (self._task or state.owed or client.is_amid_message or client.transport.get_write_buffer_size())
+        if quiet and state.between_batches and state.status == wire.IDLE:
+            client.transport.write(wire.report("FATAL", "57P01", "terminating connection: the proxy is shutting down"))
+            self._server.transport.write(wire.frame(wire.TERMINATE))
+            self.close()
 
     def close(self, error: Exception | None = None) -> None:
         client, server = self._client.transport, self._server.transport

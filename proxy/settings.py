@@ -25,6 +25,11 @@ class ProxySettings(BaseModel):
         description="Roles that many people use, as behind a BI tool's pool, parted by commas. "
         "They may not refer to a last answer.",
     )
+    ask_roles: str = Field("", description="Roles whose members may ASK, parted by commas. By default, all may.")
+    max_connections: int = Field(0, ge=0, description="Clients that one proxy admits at a time. 0: the server decides.")
+    drain_timeout: float = Field(
+        30, ge=0, description="Seconds that statements and transactions under way get to end after SIGTERM."
+    )
     startup_timeout: float = Field(5, gt=0, description="Seconds for a client to finish TLS and say who it is.")
     login_timeout: float = Field(60, gt=0, description="Seconds to reach the server and finish the login.")
     deadline: float = Field(
@@ -34,3 +39,7 @@ class ProxySettings(BaseModel):
     run_timeout: float = Field(
         300, gt=0, le=2_000_000, description="Seconds for each Execute or FETCH of an answer, its streaming included."
     )
+
+
+def listed(roles: str) -> list[str]:
+    return [role.strip() for role in roles.split(",") if role.strip()]

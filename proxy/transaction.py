@@ -63,9 +63,9 @@ class Transaction:
         if self._state.worked or self._state.block is None:
             await self.open_block()
 
-    async def fetch(self, sql: str, *, sync: bool = True, after: Reply | None = None) -> bytes:
+    async def fetch(self, sql: str | bytes, *, sync: bool = True, after: Reply | None = None) -> bytes:
         """One value, in binary form. The server's error becomes the ASK's."""
-        reply = self._server.run(sql.encode())
+        reply = self._server.run(sql.encode() if isinstance(sql, str) else sql)
         if sync:
             self._server.sync()
         await self._server.settle()

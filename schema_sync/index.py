@@ -30,9 +30,9 @@ class SchemaIndex:
 
     def __init__(self, url: str, embedder: Embedder, settings: IndexSettings) -> None:
         self._reader = CatalogReader(url)
-        self._store = Store(url)
+        self._store = Store(settings.state_database or url)
         self._embedder = embedder
-        self._listener = Listener(url, settings.poll_interval, self._poll)
+        self._listener = Listener(settings.state_database or url, settings.poll_interval, self._poll)
         self._listening: asyncio.Task[None] | None = None
         self._passes = Coalescer(partial(self._index, whole=False))
         self._whole_passes = Coalescer(partial(self._index, whole=True))

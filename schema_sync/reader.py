@@ -1,6 +1,7 @@
 """Read a database's catalog into a snapshot, or only what differs from the last one."""
 
 from collections.abc import Awaitable, Callable, Set
+from contextlib import closing
 from dataclasses import replace
 from types import MappingProxyType
 
@@ -90,8 +91,10 @@ async def _with_functions_and_schemas(connection: Connection, catalog: Catalog) 
 
 
 async def read_catalog(url: str, notes: Notes | None = None) -> Catalog:
-    reader = CatalogReader(url)
-    try:
+    with closing(CatalogReader(url)) as reader:
         return (await reader.read(notes=notes)).catalog
-    finally:
-        reader.close()
+
+
+async def read_version(url: str) -> int:
+    with closing(CatalogReader(url)) as reader:
+        return await reader.version()

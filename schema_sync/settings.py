@@ -18,6 +18,11 @@ class IndexSettings(BaseModel):
         description="Base URL of an OpenAI-compatible embeddings endpoint. It is sent questions and the names, "
         "types and comments of all columns. Without it, the model runs on this machine.",
     )
+    state_database: str | None = Field(
+        default=None,
+        description="URL of another database that holds schema ask, as with pgask try. The one that is asked is then "
+        "only read, and polled for DDL.",
+    )
     poll_interval: float = Field(
         default=10.0,
         gt=0,

@@ -29,8 +29,8 @@ _PAUSE = 0.5  # Between rounds, so that another process can take the lock.
 class ValueIndex:
     def __init__(self, url: str, settings: IndexSettings) -> None:
         self._settings = settings
-        self._database = Database(url, max_size=4)
-        self._upkeep = Upkeep(url, settings.values_interval)
+        self._database = Database(settings.state_database or url, max_size=4)
+        self._upkeep = Upkeep(url, settings.state_database, settings.values_interval)
         self._task: asyncio.Task[None] | None = None
         self._ready = asyncio.Event()
 

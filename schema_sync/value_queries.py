@@ -16,13 +16,14 @@ _TABLE_ALLOWED = f"""
 
 # Row p of ask.column_profiles is of the very column that now has its name, and that may still be read.
 # OFFSET 0 keeps this a look-up for each row, where the planner might scan the catalog.
-_ALLOWED = f"""EXISTS (
+# Where the table is in another database, that is left to the next round of upkeep.
+_ALLOWED = f"""((p.profile ->> 'elsewhere')::bool IS TRUE OR EXISTS (
     SELECT FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace JOIN pg_attribute a ON a.attrelid = c.oid
     WHERE c.oid = (p.profile ->> 'oid')::oid AND a.attnum = (p.profile ->> 'number')::int2
         AND (n.nspname || '', c.relname || '', a.attname || '') = (p.schema_name, p.table_name, p.column_name)
         AND {_TABLE_ALLOWED} AND has_column_privilege(c.oid, a.attnum, 'SELECT')
     OFFSET 0
-) AND NOT ask.is_hidden(p.schema_name, p.table_name, p.column_name)"""
+)) AND NOT ask.is_hidden(p.schema_name, p.table_name, p.column_name)"""
 
 
 def _changes(oid: str) -> str:

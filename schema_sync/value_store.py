@@ -71,9 +71,11 @@ class ValueStore:
         await self.load(connection)
 
 
-async def put(connection: Connection, table: Table, shape: str, changes: int, sample: Sample) -> None:
+async def put(
+    connection: Connection, table: Table, shape: str, changes: int, sample: Sample, *, elsewhere: bool
+) -> None:
     """A column whose values are as before keeps its rows, which spares a quiet database most of the writing."""
-    common = {"oid": table.oid, "shape": shape, "changes": changes, "rows": sample.rows}
+    common = {"oid": table.oid, "shape": shape, "changes": changes, "rows": sample.rows, "elsewhere": elsewhere}
     profiles = json.dumps(
         {
             name: {**common, **profile._asdict(), "number": number, "values": len(values), "digest": _digest(values)}

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import AbstractAsyncContextManager, nullcontext
 from datetime import datetime
 from typing import NamedTuple
 
@@ -40,9 +41,10 @@ class _Job(NamedTuple):
 
 
 class Upkeep:
-    def __init__(self, url: str, interval: float) -> None:
+    def __init__(self, url: str, state_url: str | None, interval: float) -> None:
         self.store = ValueStore()
-        self._database = Database(url, max_size=1)
+        self._database = Database(state_url or url, max_size=1)
+        self._source = Database(url, max_size=1) if state_url else None
         self._interval = interval
         self._readable: dict[int, _Readable] = {}
         self._catalog: Catalog | None = None
@@ -70,6 +72,12 @@ class Upkeep:
 
     def close(self) -> None:
         self._database.close()
+        if self._source:
+            self._source.close()
+
+    def _reading(self, connection: Connection) -> AbstractAsyncContextManager[Connection]:
+        """A connection to the database that has the tables."""
+        return self._source.connection() if self._source else nullcontext(connection)
 
     def _follow(self, catalog: Catalog) -> None:
         if catalog is not self._catalog:
@@ -85,7 +93,9 @@ class Upkeep:
         now, clock = await connection.fetchval("SELECT now()"), time.monotonic()
         self._resting = {oid: until for oid, until in self._resting.items() if until > clock and not everything}
         unwanted, new, old = set(self.store.tables), [], []
-        for oid, shape, changes, granted in await connection.fetch(queries.SURVEY):
+        async with self._reading(connection) as source:
+            survey = await source.fetch(queries.SURVEY)
+        for oid, shape, changes, granted in survey:
             readable = self._readable.get(oid)
             if readable and granted is not None:
                 readable = _readable(readable.table, granted)
@@ -124,15 +134,16 @@ class Upkeep:
         (table, columns, _), start = job.readable, time.monotonic()
         before = self.store.tables[table.name].values if table.name in self.store.tables else 0
         most = min(MAX_COLUMN_VALUES, max(room + before, 0) // max(_SHARES, len(columns)))
-        try:
-            if sample := await read_sample(connection, table, columns, most):
-                await put(connection, table, job.shape, job.changes, sample)
-                return sum(len(column.values) for column in sample.columns.values()) - before
-        except asyncpg.PostgresError as error:
-            if connection.is_closed():
-                raise
-            # The message could quote a value.
-            log.warning("could not read a table's values", table=".".join(table.name), sqlstate=error.sqlstate)
+        async with self._reading(connection) as source:
+            try:
+                if sample := await read_sample(source, table, columns, most):
+                    await put(connection, table, job.shape, job.changes, sample, elsewhere=source is not connection)
+                    return sum(len(column.values) for column in sample.columns.values()) - before
+            except asyncpg.PostgresError as error:
+                if connection.is_closed() or source.is_closed():
+                    raise
+                # The message could quote a value.
+                log.warning("could not read a table's values", table=".".join(table.name), sqlstate=error.sqlstate)
         self._resting[table.oid] = start + (time.monotonic() - start) * _REST
         return 0
 

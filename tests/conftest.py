@@ -6,6 +6,7 @@ import pytest
 
 from pgask.embedded.postgres import EmbeddedPostgres
 from tests.support import wire
+from tests.support.container import container_cluster, docker_answers
 from tests.support.gateway import running_gateway, temporary_site
 from tests.support.model import ScriptedModel
 from tests.support.postgres import temporary_cluster, temporary_database
@@ -20,8 +21,17 @@ for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
 
 
 @pytest.fixture(scope="session")
-def postgres() -> Iterator[EmbeddedPostgres]:
+def postgres(request) -> Iterator[EmbeddedPostgres]:
     """One cluster for the whole run. PGASK_TEST_POSTGRES picks its major version."""
+    if docker_answers():
+        with container_cluster() as cluster:
+            yield cluster
+    else:
+        yield request.getfixturevalue("local_postgres")
+
+
+@pytest.fixture(scope="session")
+def local_postgres() -> Iterator[EmbeddedPostgres]:
     with temporary_cluster() as cluster:
         yield cluster
 

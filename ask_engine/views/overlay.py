@@ -151,6 +151,9 @@ class Overlay:
     async def digest(self, sql: str, ordered: bool = False, seconds: float | None = None) -> str | None:
         return await self._caller.digest(self._whole(sql), ordered, seconds)
 
+    async def cost(self, sql: str) -> float:
+        return await self._caller.cost(self._whole(sql))
+
     async def explain(self, sql: str) -> str | None:
         return await self._caller.explain(self._whole(sql))
 

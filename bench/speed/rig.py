@@ -1,8 +1,5 @@
 """One server with three ways in: directly, through PgBouncer, and through the proxy."""
 
-import os
-import shutil
-import socket
 import statistics
 import subprocess
 from collections.abc import Callable, Iterator, Mapping
@@ -13,24 +10,13 @@ from typing import Any, NamedTuple
 
 from psycopg.conninfo import make_conninfo
 
-from pgask.embedded.postgres import EmbeddedPostgres, give_to_server
-from pgask.embedded.process import LOOPBACK, Child, free_port
+from pgask.embedded.postgres import EmbeddedPostgres
 from tests.support.gateway import Gateway, running_gateway, temporary_site
 from tests.support.model import ScriptedModel
+from tests.support.pgbouncer import running_pgbouncer
 from tests.support.postgres import reachable_folder, temporary_cluster
 
 SERVER = {"max_connections": "1100", "shared_buffers": "512MB", "autovacuum": "off", "jit": "off"}
-# Everything else is PgBouncer's default. It pools by session, as the proxy gives each client a connection of its own.
-PGBOUNCER = """
-[databases]
-* = host={host} port={server}
-[pgbouncer]
-listen_addr = {host}
-listen_port = {port}
-unix_socket_dir =
-auth_type = scram-sha-256
-auth_file = {users}
-"""
 
 
 class Figure(NamedTuple):
@@ -92,31 +78,10 @@ def running_rig(rounds: int, seconds: int) -> Iterator[Rig]:
         model = stack.enter_context(ScriptedModel())
         gateway = stack.enter_context(running_gateway(stack.enter_context(temporary_site(postgres)), model))
         login = gateway.login(superuser=True)
-        bouncer = stack.enter_context(_pgbouncer(folder, postgres.port, login["user"], login["password"]))
+        bouncer = stack.enter_context(running_pgbouncer(postgres.port, login["user"], login["password"]))
         ports = {"direct": postgres.port, "PgBouncer": bouncer, "pgask": gateway.port}
         rig = Rig(postgres, gateway, model, ports, folder, rounds, seconds)
         rig.pgbench(postgres.port, "--initialize", "--scale", "5")
         with gateway.connect() as connection:
             connection.execute("ASK 'hello'")  # Returns once the index is built.
         yield rig
-
-
-@contextmanager
-def _pgbouncer(folder: Path, server: int, user: str, password: str) -> Iterator[int]:
-    program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
-    if program is None:
-        raise SystemExit("The benchmark needs PgBouncer: apt-get install pgbouncer")
-    port, users, config = free_port(), folder / "users.txt", folder / "pgbouncer.ini"
-    users.write_text(f'"{user}" "{password}"\n')
-    config.write_text(PGBOUNCER.format(host=LOOPBACK, server=server, port=port, users=users))
-    give_to_server(users)
-    as_user = ["--user", "nobody"] if os.geteuid() == 0 else []
-
-    def listening() -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex((LOOPBACK, port)) == 0
-
-    with Child([program, "--quiet", *as_user, config], env=os.environ) as child:
-        if not child.wait_until(listening):
-            raise SystemExit("PgBouncer did not start.")
-        yield port

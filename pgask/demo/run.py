@@ -1,8 +1,5 @@
 """`pgask demo`: a database, a model and the proxy, from nothing to an answered question."""
 
-import os
-import signal
-import subprocess
 import sys
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -22,8 +19,9 @@ from pgask.embedded.ollama import LocalModel
 from pgask.embedded.postgres import EmbeddedPostgres
 from pgask.embedded.process import LOOPBACK
 from pgask.embedded.proxy import start_proxy
+from pgask.embedded.psql import forget_libpq_variables, run_psql
 from pgask.embedded.settings import EmbeddedSettings
-from pgask.embedded.signals import exiting_on_signals, handling
+from pgask.embedded.signals import exiting_on_signals
 
 DIRECT_QUESTION = "How many orders are there for each status?"
 MODEL_QUESTION = "What is the average rating that customers gave in reviews?"
@@ -42,9 +40,7 @@ def run_demo(
     """Run the demo and return its exit status. `environment` holds the user's own settings for the proxy."""
     output = Console(markup=False, emoji=False, highlight=False)
     errors = Console(markup=False, emoji=False, highlight=False, stderr=True)
-    # libpq's variables, such as PGSSLMODE and PGSERVICE, describe the user's own servers.
-    for name in [name for name in os.environ if name.startswith("PG") and not name.startswith("PGASK_")]:
-        del os.environ[name]
+    forget_libpq_variables()
     try:
         with exiting_on_signals(), ExitStack() as running:
             folder = _claim_folder(running, embedded.home)
@@ -57,7 +53,6 @@ def run_demo(
             install(postgres.url(DATABASE), service_role=SERVICE)
 
             settings = {**environment, "PGASK_DATABASE": service_url}
-            settings["PGASK_UPSTREAM"] = f"{LOOPBACK}:{postgres.port}"  # The user's .env may name another server.
             log = folder / "proxy.log"
 
             def serve(stack: ExitStack, url: str, name: str | None) -> str:
@@ -79,7 +74,7 @@ def run_demo(
             if question is None and sys.stdin.isatty() and sys.stdout.isatty():
                 output.print("\nThis is psql, connected through the proxy. \\d lists the tables and \\q leaves. Try:\n")
                 output.print(*(f"  {suggestion}" for suggestion in SUGGESTIONS), sep="\n", end="\n\n")
-                _run_psql(postgres.bin_dir / "psql", address, password)
+                run_psql(postgres.bin_dir, address, password)
             return 0
     except (EmbeddedError, InstallError, psycopg.Error) as error:
         errors.print(f"ERROR:  {error}", style="red", soft_wrap=True)
@@ -109,15 +104,3 @@ def _model_name(starting: Future[str], errors: Console) -> str:
     name = starting.result()
     errors.print(f"The model is {name}.")
     return name
-
-
-def _run_psql(psql: Path, address: str, password: str) -> None:
-    # Ctrl-C reaches us too, but here it means "cancel this query". The servers are in other process groups.
-    with (
-        handling(lambda *_: None, signal.SIGINT),
-        subprocess.Popen([psql, "--dbname", address], env={**os.environ, "PGPASSWORD": password}) as process,
-    ):
-        try:
-            process.wait()
-        finally:
-            process.terminate()

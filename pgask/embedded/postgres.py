@@ -40,7 +40,7 @@ class EmbeddedPostgres:
     """
 
     bin_dir: Path
-    port: int
+    port = 0
     password: str
 
     def __init__(
@@ -129,7 +129,7 @@ class EmbeddedPostgres:
         # Every server process inherits the lock. We hold it, so none is left and any pid file is stale,
         # even one whose number now belongs to another program, which PostgreSQL would take for a live server.
         (self.data_dir / "postmaster.pid").unlink(missing_ok=True)
-        self.port = free_port()
+        self.port = self.port or free_port()  # Started again, it is where its clients left it.
         settings = {"listen_addresses": LOOPBACK, "unix_socket_directories": "", **self._settings, "port": self.port}
         command = [str(self.bin_dir / "postgres"), "-D", str(self.data_dir)]
         command += [f"--{name}={value}" for name, value in settings.items()]

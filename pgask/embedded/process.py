@@ -22,6 +22,11 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
 def log_tail(log: Path, lines: int = 6) -> str:
     return "\n".join(log.read_text(errors="replace").strip().splitlines()[-lines:])
 

@@ -1,27 +1,26 @@
 """A private `pgask serve`, on loopback."""
 
 import os
-import socket
 import sys
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
 from pgask.embedded.errors import EmbeddedError
-from pgask.embedded.process import LOOPBACK, Child, free_port, log_tail
+from pgask.embedded.process import LOOPBACK, Child, free_port, is_listening, log_tail
 
 
 def start_proxy(running: ExitStack, settings: Mapping[str, str], log: Path) -> int:
     """Return its port. The settings go in its environment, since a command line would show their secrets."""
     port = free_port()
     command = [sys.executable, "-m", "pgask", "serve", "--listen", f"{LOOPBACK}:{port}"]
+    command += ["--monitor=off", "--log-format=text", "--drain-timeout=0"]
+    # What the user has set for their own proxy, such as its server and certificate, is not meant for this one.
+    inherited = {name: value for name, value in os.environ.items() if not name.upper().startswith("PGASK_")}
     with log.open("w") as file:
-        proxy = running.enter_context(Child(command, env={**os.environ, **settings}, stdout=file, stderr=file))
+        child = Child(command, env=inherited | {"PGASK_ENV_FILE": os.devnull, **settings}, stdout=file, stderr=file)
+        proxy = running.enter_context(child)
 
-    def listening() -> bool:
-        with socket.socket() as probe:
-            return probe.connect_ex((LOOPBACK, port)) == 0
-
-    if not proxy.wait_until(listening):
+    if not proxy.wait_until(lambda: is_listening(port)):
         raise EmbeddedError("could not start the proxy", detail=log_tail(log), hint=f'Its log is in "{log}".')
     return port

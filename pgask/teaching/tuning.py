@@ -10,7 +10,7 @@ from pathlib import Path
 from dotenv import set_key
 
 from ask_engine.learning.outline import ColumnName, Outline
-from pgask.settings import Settings
+from pgask.settings import Settings, env_file
 from pgask.teaching.statements import Logged, Outliner
 from pgask.teaching.training import NEAREST, Pair, Trainer
 from schema_sync.catalog import Catalog, TableName
@@ -57,7 +57,7 @@ async def tune(url: str, settings: Settings, output: Path | None, epochs: int) -
         return [*report, "That is no better, so nothing has changed."]
     try:
         trainer.save(output)
-        set_key(".env", "PGASK_EMBEDDING_MODEL", str(output))
+        set_key(env_file(), "PGASK_EMBEDDING_MODEL", str(output))
     except OSError as error:
         raise TuneError(f'could not save the model in "{output}" and name it in .env: {error.strerror}') from None
     report.append(f'Switched: .env now names "{output}". Send the proxies SIGHUP, and they rebuild the index.')

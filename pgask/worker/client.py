@@ -1,35 +1,33 @@
-"""The proxy's side of the worker: start it, keep it running, and pass it questions."""
+"""The proxy's side of the worker: keep one running, replace it when the settings change, and pass it questions."""
 
 import asyncio
-import itertools
-import socket
-import sys
-from typing import Any, cast
+from collections import deque
+from typing import cast
 
 import structlog
 
-from ask_engine.errors import NOT_INSTALLED, SYSTEM_ERROR, AskError
+from ask_engine.errors import NOT_INSTALLED, AskError
 from ask_engine.ports import Caller
 from ask_engine.values import Answer, HistoryEntry, Identity, Question
+from pgask.monitoring.metrics import Metrics
 from pgask.settings import Settings, database_name
-from pgask.worker.pipe import Pipe
+from pgask.worker.process import WorkerProcess
 
 log = structlog.get_logger()
 
 _RESTART_PAUSE = 1.0
 _HISTORY_DELAY = 0.1  # Seconds in which entries gather into one write.
-_EXIT_WAIT = 10.0
+_HISTORY_BACKLOG = 10_000
 
 
 class WorkerClient:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
         self._settings = settings
+        self._metrics = metrics
         self._databases = frozenset(map(database_name, settings.database))
-        self._pipe: Pipe | None = None
+        self._worker: WorkerProcess | None = None
         self._running = asyncio.Event()
-        self._entries: list[tuple[str, HistoryEntry]] = []
-        self._numbers = itertools.count()
-        self._calls: dict[int, asyncio.Queue[tuple[str, Any]]] = {}
+        self._entries: deque[tuple[str, HistoryEntry]] = deque(maxlen=_HISTORY_BACKLOG)
 
     async def answer(self, question: Question, identity: Identity, caller: Caller) -> Answer:
         if identity.database not in self._databases:
@@ -49,75 +47,45 @@ class WorkerClient:
                 asyncio.get_running_loop().call_later(_HISTORY_DELAY, self._send_entries)
             self._entries.append((database, entry))
 
-    def _send_entries(self) -> None:
-        if self._pipe:
-            self._pipe.send("record", self._entries[:])
-            self._entries.clear()
+    def replace(self, settings: Settings) -> None:
+        """New questions go to a new worker. The old one ends when it has answered those that it has."""
+        self._settings, self._databases = settings, frozenset(map(database_name, settings.database))
+        if self._worker:
+            self._worker.unwanted.set()
 
     async def supervise(self) -> None:
-        """Run the worker until cancelled, and start it again whenever it dies."""
-        while True:
-            ours, theirs = socket.socketpair()
-            with theirs:
-                command = (sys.executable, "-P", "-m", "pgask.worker", str(theirs.fileno()))
-                # In a session of its own, Ctrl-C reaches only us. It leaves when the pipe closes, however we end.
-                process = await asyncio.create_subprocess_exec(
-                    *command, pass_fds=[theirs.fileno()], start_new_session=True
-                )
-            _, pipe = await asyncio.get_running_loop().connect_accepted_socket(lambda: Pipe(self._receive), ours)
-            try:
-                pipe.send("start", self._settings)
-                self._pipe = pipe
+        """Run a worker until cancelled, and start another whenever it dies."""
+        async with asyncio.TaskGroup() as workers:
+            while True:
+                settings = self._settings
+                worker = self._worker = await WorkerProcess.start(settings, self._note_lag)
+                workers.create_task(worker.run())
                 self._running.set()
-                self._send_entries()
-                await pipe.closed.wait()
-            finally:
-                self._send_entries()
-                self._pipe = None
-                self._running.clear()
-                pipe.transport.close()
-                self._fail_calls()
-                await _wait_or_kill(process)
-            log.error("the engine stopped; starting it again", status=process.returncode)
-            await asyncio.sleep(_RESTART_PAUSE)
+                try:
+                    self._send_entries()
+                    if settings is self._settings:
+                        await worker.unwanted.wait()
+                finally:
+                    self._send_entries()
+                    self._worker = None
+                    self._running.clear()
+                    worker.unwanted.set()
+                if settings is self._settings:
+                    log.error("the engine stopped; starting it again")
+                    await asyncio.sleep(_RESTART_PAUSE)
 
     async def _call(self, method: str, subject: object, identity: Identity, caller: Caller) -> object:
-        """The engine's requests of the caller run in this very task, so that they end when it is cancelled."""
-        while (pipe := self._pipe) is None:
+        while (worker := self._worker) is None or worker.unwanted.is_set():
+            self._running.clear()
             await self._running.wait()
-        number = next(self._numbers)
-        events = self._calls[number] = asyncio.Queue()
-        pipe.send("call", number, method, subject, identity)
-        try:
-            kind, value = await events.get()
-            while kind not in ("result", "error"):
-                if kind in ("report", "announce"):
-                    getattr(caller, kind)(value)
-                else:
-                    pipe.send("reply", number, await getattr(caller, kind)(*value))
-                kind, value = await events.get()
-        except BaseException:
-            pipe.send("cancel", number)
-            raise
-        finally:
-            del self._calls[number]
-        if kind == "error":
-            raise value
-        return value
+        return await worker.call(method, subject, identity, caller)
 
-    def _receive(self, number: int, kind: str, value: object) -> None:
-        if events := self._calls.get(number):
-            events.put_nowait((kind, value))
+    def _send_entries(self) -> None:
+        if self._entries and self._worker and self._worker.is_open:
+            for database, entry in self._entries:
+                self._metrics.observe(database, entry)
+            self._worker.record(list(self._entries))
+            self._entries.clear()
 
-    def _fail_calls(self) -> None:
-        for number in self._calls:
-            error = AskError("could not answer: the engine stopped", SYSTEM_ERROR, hint="Ask again in a moment.")
-            self._receive(number, "error", error)
-
-
-async def _wait_or_kill(process: asyncio.subprocess.Process) -> None:
-    try:
-        await asyncio.wait_for(process.wait(), _EXIT_WAIT)
-    except TimeoutError:
-        process.kill()
-        await process.wait()
+    def _note_lag(self, database: str, seconds: float) -> None:
+        self._metrics.index_lag.labels(database).set(seconds)

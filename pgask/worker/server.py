@@ -18,6 +18,9 @@ from pgask.worker.pipe import Pipe
 
 log = structlog.get_logger()
 
+# A question and its SQL can hold data, so they go to ask.history alone.
+_LOGGED = ("role_name", "client_address", "path", "outcome", "sqlstate", "tokens", "ms")
+
 
 class RemoteCaller:
     def __init__(self, pipe: Pipe, number: int) -> None:
@@ -41,6 +44,9 @@ class RemoteCaller:
 
     async def explain(self, sql: str) -> str | None:
         return cast(str | None, await self._request("explain", sql))
+
+    async def cost(self, sql: str) -> float:
+        return cast(float, await self._request("cost", sql))
 
     def report(self, step: Step) -> None:
         self._pipe.send(self._number, "report", step)
@@ -67,7 +73,7 @@ class RemoteCaller:
 class WorkerServer:
     def __init__(self) -> None:
         self._pipe = Pipe(lambda kind, *arguments: getattr(self, f"_on_{kind}")(*arguments))
-        self._engines = Engines()
+        self._engines = Engines(lambda *lag: self._pipe.send(None, "lag", lag))
         self._calls: dict[int, tuple[asyncio.Task[None], RemoteCaller]] = {}
 
     async def serve(self, sock: socket.socket) -> None:
@@ -99,7 +105,9 @@ class WorkerServer:
 
     def _on_record(self, entries: list[tuple[str, HistoryEntry]]) -> None:
         for database, entry in entries:
-            self._engines.stores[database].record(entry)
+            log.info("asked", database=database, **{name: getattr(entry, name) for name in _LOGGED})
+            if store := self._engines.stores.get(database):  # A reload may have taken it away.
+                store.record(entry)
 
     async def _run(self, number: int, method: str, subject: Any, identity: Identity, caller: RemoteCaller) -> None:
         try:

@@ -81,3 +81,9 @@ def test_serve_answers_for_each_database_and_leaves_no_process(site, postgres, m
             assert PASSWORD not in gateway.log
     assert gateway.process.returncode == 0
     assert not any(child.is_running() for child in children)
+
+
+def test_a_misspelled_variable_is_named_without_its_value(pgask, tmp_path):
+    (tmp_path / ".env").write_text("PGASK_TOKENS_A_DAY=hunter2")
+    said = pgask("sync").stderr
+    assert ("PGASK_TOKENS_A_DAY" in said, "hunter2" in said) == (True, False)

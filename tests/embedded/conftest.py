@@ -69,3 +69,9 @@ def model_home(monkeypatch: pytest.MonkeyPatch, tmp_path: Path, hub: Hub) -> Pat
     (tmp_path / "calls").touch()
     monkeypatch.setenv("SCRIPTED_CALLS", str(tmp_path / "calls"))
     return tmp_path
+
+
+@pytest.fixture(scope="module")
+def postgres(local_postgres):
+    """These tests reach into the server's own folders."""
+    return local_postgres

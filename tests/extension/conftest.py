@@ -14,3 +14,9 @@ def installed(database: str) -> str:
 def installed_either_way(request: pytest.FixtureRequest, database: str) -> str:
     WAYS[request.param](database)
     return database
+
+
+@pytest.fixture(scope="module")
+def postgres(local_postgres):
+    """These tests reach into the server's own folders."""
+    return local_postgres

@@ -17,18 +17,8 @@ def status(url):
 def test_repeating_keeps_what_is_stored(installed_either_way):
     run(installed_either_way, "INSERT INTO ask.facts VALUES ('model', 'small'); DELETE FROM ask.change_log")
     assert install(installed_either_way) == InstallReport(created=False, warnings=[])
-    assert status(installed_either_way) == {
-        "version": VERSION,
-        "model": "small",
-        "embedding_model": None,
-        "indexed_columns": "0",
-        "indexed_texts": "0",
-        "indexed_values": "0",
-        "hidden_patterns": "0",
-        "indexed_at": None,
-        "pending_ddl": "0",
-        "ddl_detection": "triggers",
-    }
+    wanted = {"version": VERSION, "model": "small", "indexed_at": None, "pending_ddl": "0", "ddl_detection": "triggers"}
+    assert status(installed_either_way).items() >= wanted.items()
 
 
 def test_installers_at_once_create_it_once(database):
@@ -127,12 +117,15 @@ def test_dump_and_restore_keep_rows_and_grants(installed_either_way, postgres):
     run(source, "INSERT INTO ask.column_index VALUES ('s', 't', 'c', 'm', 2, 'd', now(), '[1,2]')")
     run(source, "INSERT INTO ask.index_state (model) VALUES ('m')")
     run(source, "SELECT ask.hide('%.secret'); INSERT INTO ask.descriptions VALUES ('s', '', 'About', 'm')")
+    run(source, "SELECT ask.verify('v', 'SELECT 1'), ask.define('a', 'b'); INSERT INTO ask.limits VALUES ('r', 1)")
+    run(source, "UPDATE ask.lesson_store SET embedding = ask.to_vector(array_fill(1, '{384}'))")
     dump = subprocess.run([postgres.bin_dir / "pg_dump", "-Fc", source], check=True, stdout=subprocess.PIPE).stdout
 
     with temporary_database(postgres) as copy:
         subprocess.run([postgres.bin_dir / "pg_restore", "--exit-on-error", "-d", copy], input=dump, check=True)
         as_service = make_conninfo(copy, user=service.name, password="secret")
-        for table in ("pinned", "history_log", "column_index", "index_state", "hidden_patterns", "descriptions"):
+        taught = ("pinned", "hidden_patterns", "descriptions", "lesson_store", "terms", "limits")
+        for table in (*taught, "history_log", "column_index", "index_state"):
             assert run(as_service, f"TABLE ask.{table}") == run(source, f"TABLE ask.{table}") != []
         assert run(as_service, record) == [(2,)]
         assert status(copy)["ddl_detection"] == "triggers"

@@ -51,9 +51,11 @@ def test_service_login_gets_dml_and_nothing_more(database):
     name = f'{new_login(database).name} "Odd"; %s'
     run(database, sql.SQL("CREATE ROLE {}").format(sql.Identifier(name)).as_string())
     install(database, name)
-    dml = {(table, privilege) for table in TABLES for privilege in ("SELECT", "INSERT", "UPDATE", "DELETE")}
-    readable = {(name, "SELECT") for name in ("history", "pin_stamps", "hidden_patterns")}
-    assert rights(database, name) == {*dml, *readable, ("is_hidden", "EXECUTE")}
+    tables = (*TABLES, "lesson_store", "trajectories", "terms", "query_logs", "forgotten", "spending")
+    dml = {(table, privilege) for table in tables for privilege in ("SELECT", "INSERT", "UPDATE", "DELETE")}
+    readable = {(name, "SELECT") for name in ("history", "pin_stamps", "hidden_patterns", "limits")}
+    callable_ = {(name, "EXECUTE") for name in ("is_hidden", "is_forgotten", "verify", "define", "index_lag")}
+    assert rights(database, name) == {*dml, *readable, *callable_}
 
 
 def test_history_shows_own_rows_and_an_admin_all(installed):
@@ -83,11 +85,13 @@ def test_admin_removes_pins_but_cannot_write_them(installed):
     admin = new_login(installed, "IN ROLE ask_admin")
     run(installed, "INSERT INTO ask.pinned VALUES ('k', 'r', '{public}', 'q', '', 'SELECT 1', 'm')")
     assert run(admin.url, "DELETE FROM ask.pins WHERE question = 'q' RETURNING sql") == [("SELECT 1",)]
-    readable = {(name, "SELECT") for name in ("pins", "status", "history", "history_log", "hidden", "descriptions")}
+    erasable = ("pins", "descriptions", "examples", "lessons", "trajectories", "query_logs", "spending", "limits")
+    readable = (*erasable, "status", "stats", "history", "history_log", "hidden", "verified", "glossary")
+    functions = ("hide", "unhide", "verify", "unverify", "define", "undefine", "forget", "index_lag")
     assert rights(installed, admin.name) == {
-        *readable,
-        ("pins", "DELETE"),
-        ("descriptions", "DELETE"),
-        ("hide", "EXECUTE"),
-        ("unhide", "EXECUTE"),
+        *((name, "SELECT") for name in readable),
+        *((name, "DELETE") for name in erasable),
+        *((name, "EXECUTE") for name in functions),
+        ("limits", "INSERT"),
+        ("limits", "UPDATE"),
     }

@@ -1,5 +1,6 @@
 """A real `pgask serve`, in front of a small database with roles of its own."""
 
+import json
 import os
 import re
 import subprocess
@@ -18,6 +19,8 @@ from pg_extension.installer import install
 from tests.support.postgres import temporary_database
 
 PASSWORD = "pass word'é"
+# No test shapes the prompts of the next, takes a fixed port, or waits for a client that it left behind.
+DEFAULTS = {"PGASK_LEARN": "off", "PGASK_MONITOR": "off", "PGASK_DRAIN_TIMEOUT": "0"}
 SCHEMA = Path(__file__).with_name("store.sql")
 LIBRARY = SCHEMA.with_name("library.sql")
 
@@ -83,6 +86,10 @@ class Gateway:
     def log(self):
         return self.log_file.read_text()
 
+    def events(self, word):
+        lines = self.log.split("\n")[:-1]  # The last may be half written.
+        return [event for event in map(json.loads, lines) if word in event["event"]]
+
     def login(self, superuser=False, **changes):
         """Connection parameters through the proxy, as the analyst unless said otherwise."""
         given = conninfo_to_dict(self.site.admin_url) | {"host": "127.0.0.1", "port": self.port}
@@ -94,10 +101,9 @@ class Gateway:
 
 @contextmanager
 def running_gateway(site, model, *flags, environment=None):
-    """Learning is off unless a flag turns it on, so that no test shapes the prompts of the next."""
     command = [sys.executable, "-m", "pgask", "serve", "--listen", "127.0.0.1:0", "--model", "scripted"]
     command += ["--model-url", model.url, *flags]
-    environment = clean_environment() | {"PGASK_DATABASE": site.service_url, "PGASK_LEARN": "off"} | (environment or {})
+    environment = clean_environment() | {"PGASK_DATABASE": site.service_url} | DEFAULTS | (environment or {})
     with tempfile.TemporaryDirectory() as folder:
         log_file = Path(folder, "log")
         with (

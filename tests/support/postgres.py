@@ -1,6 +1,7 @@
 """Throwaway PostgreSQL clusters and databases."""
 
 import os
+import subprocess
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
@@ -60,6 +61,13 @@ def temporary_database(postgres: EmbeddedPostgres) -> Iterator[str]:
         yield postgres.url(database=name)
     finally:
         _execute(postgres, sql.SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(sql.Identifier(name)))
+
+
+def schema_dump(postgres: EmbeddedPostgres, url: str) -> list[str]:
+    dump = subprocess.run(
+        [postgres.bin_dir / "pg_dump", "--schema-only", url], check=True, capture_output=True, text=True
+    )
+    return [line for line in dump.stdout.splitlines() if not line.startswith("\\")]  # Those hold a random key.
 
 
 def _execute(postgres: EmbeddedPostgres, statement: sql.Composed) -> None:

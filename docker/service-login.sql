@@ -1,0 +1,2 @@
+\getenv password SERVICE_PASSWORD
+CREATE ROLE pgask LOGIN PASSWORD :'password';

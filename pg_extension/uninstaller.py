@@ -1,0 +1,82 @@
+"""Remove all that an install has made, and nothing that a user has built on it."""
+
+from collections.abc import Iterator
+
+import psycopg
+
+from pg_extension.connecting import Connection, InstallError, admin_transaction, finds, has_extension, installed_version
+
+_TAUGHT = {
+    "verified queries": "ask.verified",
+    "examples": "ask.examples",
+    "glossary terms": "ask.terms",
+    "pins": "ask.pinned",
+    "descriptions": "ask.descriptions",
+    "hidden patterns": "ask.hidden_patterns",
+    "role limits": "ask.limits",
+    "entries of the history": "ask.history_log",
+}
+_STUBS = "ARRAY[to_regprocedure('public.ask(text)'), to_regprocedure('public.ask(ask.question, anycompatiblearray)')]"
+# What DROP SCHEMA ... CASCADE would take along. An object that has no schema counts as its table's.
+_DEPENDENTS = f"""
+    WITH stubs AS (
+        SELECT oid FROM pg_proc WHERE oid = ANY ({_STUBS}::oid[])
+            AND obj_description(oid, 'pg_proc') LIKE 'Answered by the pgask proxy%'
+    )
+    SELECT DISTINCT pg_describe_object(d.classid, d.objid, d.objsubid)
+    FROM pg_depend d, pg_identify_object(d.refclassid, d.refobjid, 0) AS used,
+        pg_identify_object_as_address(d.classid, d.objid, 0) AS using_it
+    WHERE d.deptype = 'n'
+        AND (used.schema = 'ask' OR d.refclassid = 'pg_proc'::regclass AND d.refobjid IN (TABLE stubs))
+        AND d.refobjid >= 16384 AND using_it.object_names[1] !~ '^(ask|ask[.].*|pgask_ddl|pgask_drop)$'
+        AND NOT (d.classid = 'pg_proc'::regclass AND d.objid IN (TABLE stubs))
+    ORDER BY 1
+"""
+
+
+def taught(url: str) -> dict[str, int] | None:
+    """How much of each kind would be lost. None if pgask is not installed."""
+    with admin_transaction(url, "uninstall") as connection:
+        if installed_version(connection) is None:
+            return None
+        _require_no_dependents(connection)
+        counts = {what: connection.execute(f"SELECT count(*) FROM {name}").fetchall() for what, name in _TAUGHT.items()}
+    return {what: count for what, [(count,)] in counts.items() if count}
+
+
+def uninstall(url: str) -> list[str]:
+    """Returns a sentence on each thing that had to stay."""
+    with admin_transaction(url, "uninstall") as connection:
+        if installed_version(connection) is None:
+            return []
+        _require_no_dependents(connection)
+        connection.execute("SET LOCAL lock_timeout = '10s'")
+        pgvector_is_ours = finds(connection, "SELECT FROM ask.facts WHERE name = 'pgvector_installed_by'")
+        if has_extension(connection, "pgask"):
+            connection.execute("DROP EXTENSION pgask CASCADE")
+        connection.execute("DROP SCHEMA IF EXISTS ask CASCADE")
+        return list(_drop_the_rest(connection, pgvector_is_ours))
+
+
+def _require_no_dependents(connection: Connection) -> None:
+    if dependents := [name for (name,) in connection.execute(_DEPENDENTS)]:
+        raise InstallError(f"cannot uninstall pgask while these depend on it: {', '.join(dependents)}; drop them first")
+
+
+def _drop_the_rest(connection: Connection, pgvector_is_ours: bool) -> Iterator[str]:
+    if not pgvector_is_ours:
+        yield 'Extension "vector" stays, since "pgask install" did not add it.'
+    elif not _succeeds(connection, "DROP EXTENSION vector"):
+        yield 'Extension "vector" stays, since something else uses it.'
+    exists = finds(connection, "SELECT FROM pg_roles WHERE rolname = 'ask_admin' AND NOT rolcanlogin")
+    if exists and not _succeeds(connection, "DROP ROLE ask_admin"):
+        yield 'Role "ask_admin" stays, since it has rights elsewhere or this login may not drop it.'
+
+
+def _succeeds(connection: Connection, statement: str) -> bool:
+    try:
+        with connection.transaction():
+            connection.execute(statement)
+    except (psycopg.errors.DependentObjectsStillExist, psycopg.errors.InsufficientPrivilege):
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""`pgask doctor`: what is wrong with a set-up, and the fix."""

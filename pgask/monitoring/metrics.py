@@ -1,0 +1,42 @@
+"""What a proxy has done since it started. No label holds a role, a question or a value."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from ask_engine.values import HistoryEntry
+
+_SECONDS = (0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+
+        def counter(name: str, text: str, *labels: str) -> Counter:
+            return Counter(f"pgask_{name}", text, ["database", *labels], registry=registry)
+
+        def histogram(name: str, text: str, label: str) -> Histogram:
+            return Histogram(f"pgask_{name}", text, ["database", label], buckets=_SECONDS, registry=registry)
+
+        self._answers = counter("answers", "ASKs that have ended.", "path", "outcome", "sqlstate")
+        self._seconds = histogram("answer_seconds", "The time of a whole ASK.", "path")
+        self._stages = histogram("stage_seconds", "The time that an ASK spent in a stage.", "stage")
+        self._sums = {
+            "model_calls": counter("model_calls", "Model calls."),
+            "tokens": counter("tokens", "Tokens of prompts and replies."),
+            "retries": counter("retries", "Drafts that were asked for after one failed or was doubted."),
+            "explorer_steps": counter("explorer_steps", "Steps of the explorer."),
+        }
+        self.index_lag = Gauge(
+            "pgask_index_lag_seconds", "The age of the oldest DDL that is not indexed.", ["database"], registry=registry
+        )
+        self.connections = Gauge("pgask_connections", "Clients that are connected.", registry=registry)
+
+    def observe(self, database: str, entry: HistoryEntry) -> None:
+        path = entry.path or "none"
+        self._answers.labels(database, path, entry.outcome, entry.sqlstate or "").inc()
+        self._seconds.labels(database, path).observe(entry.ms / 1000)
+        for stage, ms in entry.stage_ms.items():
+            self._stages.labels(database, stage).observe(ms / 1000)
+        for name, counter in self._sums.items():
+            counter.labels(database).inc(getattr(entry, name))
