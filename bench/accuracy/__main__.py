@@ -8,7 +8,7 @@ import psycopg
 
 from bench.accuracy.cluster import running_cluster
 from bench.accuracy.loading import LAKE, load, working_copy
-from bench.accuracy.running import SETS, check_golds, run
+from bench.accuracy.running import SETS, check_golds, learn_log, run
 from pg_extension.installer import InstallError
 from pgask.cli import app
 from pgask.embedded.errors import EmbeddedError
@@ -39,8 +39,10 @@ stand_in.add_argument("--replay", action="store_true", help="reply to the sample
 stand_in.add_argument("--cache", action="store_true", help="keep the model's replies, and reuse them")
 gold = commands.add_parser("gold", help="check that each gold query comes through the pipeline with its rows")
 gold.add_argument("set", choices=SETS[:-1])
+log = commands.add_parser("learn", help="teach the lake the gold queries of a set's first half, as a query log")
+log.add_argument("set", choices=SETS[:-1])
 arguments, passed_on = parser.parse_known_args()
-if passed_on and arguments.command in ("load", "server"):
+if passed_on and arguments.command in ("load", "server", "learn"):
     parser.error(f"unrecognized arguments: {' '.join(passed_on)}")
 
 try:
@@ -50,8 +52,8 @@ try:
         elif arguments.command == "server":
             print(f"Superuser: {cluster.admin_url()}", flush=True)
             signal.pause()
-        elif arguments.command in ("run", "gold"):
-            raise SystemExit((run if arguments.command == "run" else check_golds)(cluster, arguments, passed_on))
+        elif command := {"run": run, "gold": check_golds, "learn": learn_log}.get(arguments.command):
+            raise SystemExit(command(cluster, arguments, passed_on))
         else:
             copies = [working_copy(cluster, name, arguments.copy, fresh=arguments.fresh) for name in arguments.names]
             urls = [cluster.service_url(copy) for copy in copies]

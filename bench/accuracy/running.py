@@ -14,6 +14,7 @@ from bench.accuracy.loading import LAKE, working_copy
 from bench.accuracy.models import caching, replaying, serving
 from pgask.cli import app
 from pgask.embedded.ollama import LocalModel
+from pgask.evaluation.questions import half, read_cases
 from pgask.evaluation.results import Result
 from pgask.settings import Settings
 
@@ -44,6 +45,15 @@ def run(cluster: Cluster, arguments: Namespace, flags: list[str]) -> int:
             url, name = running.enter_context(_cached(arguments.work / "replies", url, name))
         model = [f"--{flag}={value}" for flag, value in (("model-url", url), ("model", name)) if value]
         return _evaluate(cluster, questions, arguments.copy, arguments.lake, [*model, *flags])
+
+
+def learn_log(cluster: Cluster, arguments: Namespace, _: list[str]) -> int:
+    """Give `pgask learn` the first half's gold queries, as if they were the lake's query log."""
+    cases = half(read_cases(arguments.data / "questions" / f"{arguments.set}.jsonl"), 1)
+    log = arguments.work / f"{arguments.set}.sql"
+    log.write_text("".join(f"SET search_path = {case.db};\n{gold};\n" for case in cases for gold in case.gold[:1]))
+    url = cluster.service_url(working_copy(cluster, LAKE, arguments.copy))
+    return int(app(["learn", str(log), f"--database={url}"], prog_name="pgask"))
 
 
 def check_golds(cluster: Cluster, arguments: Namespace, flags: list[str]) -> int:

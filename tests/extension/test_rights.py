@@ -7,6 +7,8 @@ from tests.extension.support import WAYS, new_login, run
 
 TABLES = {"pinned", "history_log", "facts", "column_index", "index_state", "change_log"}
 TABLES |= {"text_index", "column_profiles", "value_index", "descriptions"}
+TABLES |= {"lesson_store", "trajectories", "terms", "query_logs", "forgotten", "spending"}
+FOR_ALL = ["version", "to_vector", "cosine_distance", "trigger_stamp", "pin_stands", "require_proxy", "question_key"]
 
 
 def rights(database, role):
@@ -20,10 +22,11 @@ def rights(database, role):
             UNION ALL
             SELECT 'schema', 'CREATE' WHERE has_schema_privilege(%s, 'ask', 'CREATE')
             UNION ALL
-            SELECT name, 'EXECUTE' FROM unnest('{log_ddl,log_edit,grant_service,hide,unhide,is_hidden}'::text[]) AS name
-            WHERE has_function_privilege(%s, ('ask.' || name)::regproc, 'EXECUTE')
+            SELECT proname, 'EXECUTE' FROM pg_proc WHERE pronamespace = 'ask'::regnamespace
+                AND has_function_privilege(%s, oid, 'EXECUTE') AND proname <> ALL (%s)
             """,
             *[role] * 3,
+            FOR_ALL,
         )
     )
 
@@ -51,8 +54,7 @@ def test_service_login_gets_dml_and_nothing_more(database):
     name = f'{new_login(database).name} "Odd"; %s'
     run(database, sql.SQL("CREATE ROLE {}").format(sql.Identifier(name)).as_string())
     install(database, name)
-    tables = (*TABLES, "lesson_store", "trajectories", "terms", "query_logs", "forgotten", "spending")
-    dml = {(table, privilege) for table in tables for privilege in ("SELECT", "INSERT", "UPDATE", "DELETE")}
+    dml = {(table, privilege) for table in TABLES for privilege in ("SELECT", "INSERT", "UPDATE", "DELETE")}
     readable = {(name, "SELECT") for name in ("history", "pin_stamps", "hidden_patterns", "limits")}
     callable_ = {(name, "EXECUTE") for name in ("is_hidden", "is_forgotten", "verify", "define", "index_lag")}
     assert rights(database, name) == {*dml, *readable, *callable_}
