@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ask_engine.errors import LIMIT_REACHED, AskError
+from ask_engine.errors import LIMIT_REACHED, AskError, store_errors
 from ask_engine.listing import count_tokens
 from ask_engine.ports import Model
 from ask_engine.settings import Limits
@@ -60,6 +60,10 @@ class _Metered:
         return self.model.name
 
     async def complete(self, messages: Sequence[Message], temperature: float) -> Completion:
+        with store_errors():
+            return await self._complete(messages, temperature)
+
+    async def _complete(self, messages: Sequence[Message], temperature: float) -> Completion:
         """The prompt is paid for first, so that a call which is cancelled counts too."""
         reserved = round(sum(count_tokens(message.content) for message in messages))
         async with self.database.connection() as connection, connection.transaction():

@@ -1,8 +1,6 @@
 """One database's way from a question to checked SQL."""
 
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -11,7 +9,13 @@ from ask_engine.briefing import Briefing, Parts
 from ask_engine.dialects import render, require_dialect
 from ask_engine.drafting import small_talk, write_refused
 from ask_engine.emptiness import explain_empty
-from ask_engine.errors import INVALID_PARAMETER, LIMIT_REACHED, NOT_INSTALLED, SYSTEM_ERROR, AskError, RefusalError
+from ask_engine.errors import (
+    INVALID_PARAMETER,
+    LIMIT_REACHED,
+    AskError,
+    RefusalError,
+    store_errors,
+)
 from ask_engine.intent import asks_to_write, is_greeting
 from ask_engine.keys import KeyIndex
 from ask_engine.learning.feedback import give_feedback
@@ -31,7 +35,7 @@ from ask_engine.views.captions import read_captions, with_captions
 from ask_engine.visibility import Views
 from ask_engine.welcome import welcome
 from schema_sync.catalog import Catalog
-from schema_sync.errors import IndexUnavailableError, NotInstalledError
+from schema_sync.errors import IndexUnavailableError
 
 
 class Engine:
@@ -76,7 +80,7 @@ class Engine:
         trace = Trace(caller.report)
         compose = partial(self._compose, question, identity, options, caller, trace)
         check = partial(self._check_again, question, identity, caller, trace)
-        with _index_errors():
+        with store_errors():
             if question.chosen:
                 answer = Answer(_require_valid(await check(question.chosen.sql), "reading"), question.chosen.path)
             elif answers and (taught := await self._as_taught(question, identity, options, caller, trace)):
@@ -96,7 +100,7 @@ class Engine:
         return answer
 
     async def explain_empty(self, sql: str, identity: Identity, caller: Caller) -> str:
-        with _index_errors():
+        with store_errors():
             catalog = self._index.latest or await self._index.current()
         return await explain_empty(sql, self._policy(catalog, catalog, identity, 0), caller)
 
@@ -104,7 +108,7 @@ class Engine:
         self, statement: Question, asked: Asked, options: Options, identity: Identity, caller: Caller
     ) -> Answer:
         then = self._settings.options_for(asked.identity.settings).model_copy(update={"learn": options.learn})
-        with _index_errors():
+        with store_errors():
             trial = await self._retrial(asked.question, identity, caller, Trace(caller.report))
             result = await give_feedback(statement, asked, then, trial, self._pins, self._lessons)
         return Answer("", "single", report=reports.as_json(statement.wants, [[result]]))
@@ -198,13 +202,3 @@ def _require_valid(outcome: Passed | Failure, what: str) -> str:
             f"cannot use the {what} any more: {outcome.for_caller}", outcome.sqlstate, hint="Ask the question again."
         )
     return outcome.sql
-
-
-@contextmanager
-def _index_errors() -> Iterator[None]:
-    try:
-        yield
-    except NotInstalledError as error:
-        raise AskError(str(error), NOT_INSTALLED) from None
-    except IndexUnavailableError as error:
-        raise AskError(str(error), SYSTEM_ERROR, hint="Ask again in a moment.") from None

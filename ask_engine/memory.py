@@ -23,7 +23,7 @@ _PINNED = """
 """
 _PIN = """
     INSERT INTO ask.pinned AS old (key, role_name, search_path, question, hint, sql, model, arguments, shape)
-    VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+    SELECT $1, $2, $3, $4, $5, $6, $7, $8, $9 WHERE NOT ask.is_forgotten($4, now() - $11::float8 * interval '1 second')
     ON CONFLICT (key) DO UPDATE SET sql = excluded.sql, model = excluded.model, pinned_at = now()
     WHERE old.sql = $10
     RETURNING sql
@@ -36,6 +36,7 @@ _VALUES = {name: f"${number}" for number, name in enumerate(HistoryEntry._fields
 _FORGOTTEN = "CASE WHEN ask.is_forgotten({question}, {asked_at}) THEN".format_map(_VALUES)
 _VALUES["question"] = f"{_FORGOTTEN} '[forgotten]' ELSE {_VALUES['question']} END"
 _VALUES["sql"] = f"{_FORGOTTEN} NULL ELSE {_VALUES['sql']} END"
+_VALUES["follows"] = f"ARRAY(SELECT ask.question_key(each) FROM unnest({_VALUES['follows']}::text[]) AS each)"
 _RECORD = f"INSERT INTO ask.history_log ({', '.join(_VALUES)}) VALUES ({', '.join(_VALUES.values())})"
 _PRUNE = """
     DELETE FROM ask.history_log WHERE id IN (
@@ -101,7 +102,8 @@ class Store:
     async def close(self) -> None:
         if self._writer:
             await asyncio.wait([self._writer], timeout=_HISTORY_RETRY)
-            self._writer.cancel()
+            if self._writer.cancel():
+                log.error("could not write all of the history before stopping")
         self._database.close()
 
     def _write_soon(self) -> None:
@@ -120,7 +122,8 @@ class Store:
                 async with self._database.connection() as connection:
                     for fact in facts.items():
                         await connection.execute(_STATE, *fact)
-                    await _insert(connection, entries)
+                    if entries:  # For none, the driver would leave its transaction open.
+                        await _insert(connection, entries)
             except (NotInstalledError, IndexUnavailableError) as error:
                 if not failing:
                     log.warning("could not write to schema ask; will keep trying", reason=str(error))
@@ -133,7 +136,7 @@ class Store:
 async def store_pin(connection: Connection, pin: Pin, replacing: str | None) -> bool:
     who, question = pin.identity, pin.question
     row = (pin.key, who.role, who.search_path, question.text, pin.hint, pin.sql, pin.model, question.arguments)
-    return await connection.fetchval(_PIN, *row, json.dumps(question.shape), replacing) is not None
+    return await connection.fetchval(_PIN, *row, json.dumps(question.shape), replacing, pin.seconds) is not None
 
 
 async def _insert(connection: Connection, entries: list[HistoryEntry]) -> None:

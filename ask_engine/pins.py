@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import time
 from collections.abc import Awaitable, Callable
 
 from ask_engine.errors import AskError
@@ -29,6 +30,7 @@ class Pins:
         """The pinned SQL if it passes `check`, else a new answer, which is pinned."""
         key = pin_key(question, identity, options.hint)
         rejected: str | None = None
+        started = time.monotonic()
 
         async def reuse() -> Answer | None:
             nonlocal rejected
@@ -55,7 +57,7 @@ class Pins:
                 return answer
             answer = await compose()
             author = "" if answer.path == "direct" else self._model.name
-            pin = Pin(key, identity, question, options.hint, answer.sql, author)
+            pin = Pin(key, identity, question, options.hint, answer.sql, author, time.monotonic() - started)
             if answer.small_talk or await self._memory.pin(pin, replacing=rejected):
                 return answer
         return await reuse() or answer  # Another proxy pinned this question while we drafted.

@@ -1,6 +1,6 @@
 """What goes into the engine and what comes out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum
@@ -154,6 +154,7 @@ class Pin:
     hint: str
     sql: str
     model: str
+    seconds: float = 0  # Since the question was asked.
 
 
 class HistoryEntry(NamedTuple):
@@ -173,6 +174,7 @@ class HistoryEntry(NamedTuple):
     model_calls: int
     tokens: int
     ms: float
+    follows: Sequence[str]  # The questions before a follow-up, which are stored as their keys.
     retries: int
     explorer_steps: int
     stage_ms: Mapping[str, float]

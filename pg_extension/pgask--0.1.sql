@@ -44,6 +44,7 @@ CREATE TABLE ask.history_log (
     model_calls int NOT NULL,
     tokens int NOT NULL,
     ms double precision NOT NULL,
+    follows bytea[] NOT NULL DEFAULT '{}',
     retries int NOT NULL DEFAULT 0,
     explorer_steps int NOT NULL DEFAULT 0,
     stage_ms jsonb NOT NULL DEFAULT '{}'
@@ -547,7 +548,13 @@ BEGIN
     LOCK ask.forgotten IN ACCESS EXCLUSIVE MODE;
     INSERT INTO ask.forgotten VALUES (wanted, clock_timestamp())
     ON CONFLICT (key) DO UPDATE SET forgotten_at = excluded.forgotten_at;
-    WITH lessons AS (DELETE FROM ask.lesson_store WHERE question_key = wanted OR wanted = ANY (sources) RETURNING 1),
+    -- A follow-up is stored behind the questions that it follows, and its SQL holds their constants.
+    UPDATE ask.history_log SET sql = NULL WHERE wanted = ANY (follows);
+    WITH lessons AS (
+            DELETE FROM ask.lesson_store l WHERE question_key = wanted OR wanted = ANY (sources)
+                OR wanted IN (SELECT ask.question_key(turn) FROM string_to_table(l.question, '; ') AS turn)
+            RETURNING 1
+        ),
         trajectories AS (DELETE FROM ask.trajectories WHERE question_key = wanted RETURNING 1),
         pins AS (DELETE FROM ask.pinned p WHERE ask.question_key(p.question) = wanted RETURNING 1),
         history AS (

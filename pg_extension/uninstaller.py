@@ -1,15 +1,19 @@
 """Remove all that an install has made, and nothing that a user has built on it."""
 
+import re
 from collections.abc import Iterator
 
 import psycopg
 
 from pg_extension.connecting import Connection, InstallError, admin_transaction, finds, has_extension, installed_version
+from pg_extension.installer import extension_files
 
 _TAUGHT = {
     "verified queries": "ask.verified",
     "examples": "ask.examples",
     "glossary terms": "ask.terms",
+    "lessons": "ask.lessons",
+    "query logs": "ask.query_logs",
     "pins": "ask.pinned",
     "descriptions": "ask.descriptions",
     "hidden patterns": "ask.hidden_patterns",
@@ -31,6 +35,11 @@ _DEPENDENTS = f"""
         AND d.refobjid >= 16384 AND using_it.object_names[1] !~ '^(ask|ask[.].*|pgask_ddl|pgask_drop)$'
         AND NOT (d.classid = 'pg_proc'::regclass AND d.objid IN (TABLE stubs))
     ORDER BY 1
+"""
+_CONTENTS = """
+    SELECT 'ask.' || relname FROM pg_class
+    WHERE relnamespace = 'ask'::regnamespace AND relkind IN ('r', 'v', 'm', 'f', 'p')
+    UNION SELECT 'ask.' || proname FROM pg_proc WHERE pronamespace = 'ask'::regnamespace
 """
 
 
@@ -59,8 +68,13 @@ def uninstall(url: str) -> list[str]:
 
 
 def _require_no_dependents(connection: Connection) -> None:
-    if dependents := [name for (name,) in connection.execute(_DEPENDENTS)]:
-        raise InstallError(f"cannot uninstall pgask while these depend on it: {', '.join(dependents)}; drop them first")
+    scripts = "".join(path.read_text(encoding="utf-8") for path in extension_files())
+    ours = set(re.findall(r"CREATE (?:OR REPLACE )?(?:TABLE|VIEW|FUNCTION) (ask\.\w+)", scripts))
+    lodgers = [name for (name,) in connection.execute(_CONTENTS) if name not in ours]
+    if dependents := [*lodgers, *(name for (name,) in connection.execute(_DEPENDENTS))]:
+        raise InstallError(
+            f"cannot uninstall pgask while these depend on it: {', '.join(dependents)}; move or drop them first"
+        )
 
 
 def _drop_the_rest(connection: Connection, pgvector_is_ours: bool) -> Iterator[str]:

@@ -4,13 +4,12 @@ import inspect
 from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
-import structlog
 import typer
 
 from ask_engine.settings import EngineSettings, ModelSettings
 from pgask.embedded.settings import EmbeddedSettings
 from pgask.logs import LogSettings, configure_logs
-from pgask.settings import Settings, SettingsError, load_settings, unrecognized_variables
+from pgask.settings import Settings, SettingsError, load_settings, warn_of_unrecognized_variables
 from proxy.settings import ProxySettings
 from schema_sync.settings import IndexSettings
 
@@ -43,8 +42,7 @@ def with_settings(names: Iterable[str]) -> Callable[[Command], Command]:
             except SettingsError as error:
                 fail(str(error), 2)
             configure_logs(settings)
-            if names := unrecognized_variables():
-                structlog.get_logger().warning("these variables name no setting", variables=names)
+            warn_of_unrecognized_variables()
             command(settings, **given)
 
         own = list(inspect.signature(command).parameters.values())[1:]

@@ -5,6 +5,7 @@ import resource
 import shlex
 import signal
 from contextlib import suppress
+from pathlib import Path
 
 import structlog
 from psycopg.conninfo import conninfo_to_dict
@@ -12,7 +13,14 @@ from psycopg.conninfo import conninfo_to_dict
 from pgask.logs import configure_logs
 from pgask.monitoring.endpoint import start_endpoint
 from pgask.monitoring.metrics import Metrics
-from pgask.settings import Settings, SettingsError, database_name, load_settings
+from pgask.settings import (
+    Settings,
+    SettingsError,
+    database_name,
+    env_file,
+    load_settings,
+    warn_of_unrecognized_variables,
+)
 from pgask.worker.client import WorkerClient
 from proxy.server import Proxy
 from proxy.settings import ProxySettings
@@ -43,9 +51,14 @@ async def run_proxy(settings: Settings) -> None:
     endpoint = await _monitor(settings, metrics, proxy)
     serving, supervising = asyncio.create_task(proxy.serve()), asyncio.create_task(worker.supervise())
 
+    had_file = Path(env_file()).exists()
+
     def reload() -> None:
-        nonlocal settings
-        settings = _reload(settings, proxy, worker)
+        nonlocal settings, had_file
+        if had_file and not Path(env_file()).exists():  # Its limits would be lifted.
+            log.error("could not reload; the settings stay as they were", reason=f'"{env_file()}" has gone')
+        else:
+            settings, had_file = _reload(settings, proxy, worker), Path(env_file()).exists()
 
     loop.add_signal_handler(signal.SIGINT, serving.cancel)
     loop.add_signal_handler(signal.SIGTERM, proxy.drain)
@@ -87,6 +100,7 @@ def _reload(old: Settings, proxy: Proxy, worker: WorkerClient) -> Settings:
         log.error("could not reload; the settings stay as they were", reason=str(error))
         return old
     configure_logs(new)
+    warn_of_unrecognized_variables()
     changed = {name for name in Settings.model_fields if getattr(old, name) != getattr(new, name)}
     if changed - _AT_START - ProxySettings.model_fields.keys():
         worker.replace(new)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 import psycopg
+import structlog
 from dotenv import dotenv_values
 from psycopg.conninfo import conninfo_to_dict
 from pydantic import (
@@ -112,11 +113,12 @@ def env_file() -> str:
     return os.environ.get("PGASK_ENV_FILE") or ".env"
 
 
-def unrecognized_variables() -> list[str]:
+def warn_of_unrecognized_variables() -> None:
     """A limit whose name is misspelled would be no limit."""
     known = {f"PGASK_{name.upper()}" for name in (*Settings.model_fields, "env_file")}
     given = (name.upper() for name in (*os.environ, *dotenv_values(env_file(), encoding="utf-8-sig")))
-    return sorted({name for name in given if name.startswith("PGASK_")} - known)
+    if names := sorted({name for name in given if name.startswith("PGASK_")} - known):
+        structlog.get_logger().warning("these variables name no setting", variables=names)
 
 
 def load_settings(flags: Mapping[str, Any]) -> Settings:

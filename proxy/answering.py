@@ -28,6 +28,7 @@ from proxy.settings import ProxySettings, listed
 from proxy.tracking import Plan
 from proxy.transaction import Transaction
 
+_CONNECTION_LOST = "08006"  # Only ever in the history.
 _IDLE_SHARE = 0.8  # Of the time after which the server would end an idle connection.
 
 
@@ -121,6 +122,15 @@ class Answering:
         await self._transaction.keep_batch_open()
         return plan.who is None or plan.who.report != (await identify(self._transaction, self._server)).report
 
+    @property
+    def is_restricted(self) -> bool:
+        return bool(self._settings.ask_roles)
+
+    async def require_allowed(self) -> None:
+        if roles := listed(self._settings.ask_roles):
+            await self._transaction.keep_batch_open()
+            await require_membership(roles, self._transaction, self._server.state.reading)
+
     async def answer_anew(self, plan: Plan, scanned_as: Reading) -> Plan:
         """A plan with the same text, and the answers of this moment."""
         sql, statement = plan.text.sql, plan.statement
@@ -132,14 +142,20 @@ class Answering:
                 who = await identify(self._transaction, self._server)
                 shorten(who)
                 require_same_reading(sql, scanned_as, self._server.state.reading)
-                await require_membership(
-                    listed(self._settings.ask_roles), who, self._transaction, self._server.state.reading
-                )
+                await self.require_allowed()
                 questions = [self.conversation.question_of(call, who) for call in statement.calls]
                 understood = True
                 for call, question in zip(statement.calls, questions, strict=True):
                     answers.append(await self._answer(call, question, who, trace))
+        except asyncio.CancelledError:
+            if who:
+                spent, seconds = Answer("", "single", trace.model_calls, trace.tokens), time.monotonic() - started
+                question = questions[min(len(answers), len(questions) - 1)]
+                self._record(who, who.identity.role, question, spent, seconds, trace.steps, _CONNECTION_LOST)
+            raise
         except AskError as error:
+            if not (understood or plan.is_feedback):
+                self.conversation.lose_track()
             if who:
                 failure = Step("answer", error.detail, f"error {error.sqlstate}: {error}")
                 failed = Answer("", "single", trace.model_calls, trace.tokens)
@@ -222,6 +238,15 @@ class Answering:
             if plan.who.wants_notices and not state.skipping and state.status != wire.FAILED:
                 await self._explain_empty(plan.who, answer)
 
+    def abandon(self, run: Run) -> None:
+        """The connection has ended, perhaps after some of the rows."""
+        if who := run.plan.who:
+            for question, answer in zip(run.plan.questions, run.plan.answers, strict=True):
+                spent = replace(answer, model_calls=0, tokens=0) if run.plan.has_run else answer
+                self._record(
+                    who, who.identity.role, question, spent, time.monotonic() - run.started, (), _CONNECTION_LOST
+                )
+
     async def _explain_empty(self, who: Who, answer: Answer) -> None:
         reason, state = "The query matches nothing.", self._server.state
         in_block = state.block
@@ -269,6 +294,7 @@ class Answering:
             model_calls=answer.model_calls,
             tokens=answer.tokens,
             ms=round(seconds * 1000, 3),
+            follows=[turn.question for turn in question.earlier],
             retries=sum(step.retry for step in steps),
             explorer_steps=sum(step.stage == "explore" for step in steps),
             stage_ms=stage_ms,

@@ -108,6 +108,10 @@ class Batch:
         while self._runs:
             await self.answering.conclude(self._runs.pop(0))
 
+    def abandon(self) -> None:
+        while self._runs:
+            self.answering.abandon(self._runs.pop(0))
+
     async def finish(self) -> None:
         await self.transaction.finish()
         await self._report_ready()

@@ -90,11 +90,11 @@ async def identify(transaction: Transaction, server: ServerSide) -> Who:
     return Who(report, identity, level not in ("warning", "error"), int(number) * _SECONDS[unit])
 
 
-async def require_membership(roles: Sequence[str], who: Who, transaction: Transaction, reading: Reading) -> None:
+async def require_membership(roles: Sequence[str], transaction: Transaction, reading: Reading) -> None:
     names = reading.spell(", ".join(map(quote_literal, roles)))
-    if roles and await transaction.fetch(reading.encode(f"SELECT EXISTS ({_IS_MEMBER.format(names)})")) != b"\1":
+    if await transaction.fetch(reading.encode(f"SELECT EXISTS ({_IS_MEMBER.format(names)})")) != b"\1":
         raise AskError(
-            f'permission denied to ASK: role "{who.identity.role}" is not within the limit ask_roles',
+            "permission denied to ASK: the current role is not within the limit ask_roles",
             NOT_ALLOWED,
             hint="Have it made a member of a role that the proxy lists in PGASK_ASK_ROLES.",
         )

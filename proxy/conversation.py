@@ -73,9 +73,9 @@ class Conversation:
     ) -> None:
         """An ASK has ended. A question that got no answer has one without SQL."""
         _, _, turns, readings, last = self._of(role := identity.role)
-        if real := [(question, answer) for question, answer in asked if question.wants in ("rows", "sql")]:
+        if real := [(question, answer) for question, answer in asked if question.wants in ("rows", "sql", "options")]:
             question, answer = real[0]
-            alone = len(real) == 1 and not answer.small_talk
+            alone = len(real) == 1 and not answer.small_talk and question.wants != "options"
             last = Asked(question, identity, answer.sql) if alone else None
         for question, answer in () if failed else asked:
             if answer.readings:
@@ -85,6 +85,11 @@ class Conversation:
                 turns = () if question.arguments else (*question.earlier, turn)[-_TURNS:]
                 readings = readings if question.chosen or question.earlier else ()
         self._remembered, self._state.remembers = Remembered(role, steps, turns, readings, last), True
+
+    def lose_track(self) -> None:
+        """An ASK has failed before it was understood. Feedback on it must not go to the question before."""
+        if self.remembered.last:
+            self._remembered = self._remembered._replace(last=None)
 
     def _of(self, role: str) -> Remembered:
         return self.remembered if self.remembered.role == role else Remembered()

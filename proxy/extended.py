@@ -38,6 +38,10 @@ async def handle_bind(batch: Batch, message: wire.Message) -> None:
     plan = batch.tracker.statement(statement)
     if plan and batch.tracker.answer_behind(plan):
         batch.require_block_for_cursor(plan.statement.command)
+        if batch.answering.is_restricted:  # The role, or the list, may have changed since it was prepared.
+            await batch.settle()
+            if not batch.state.skipping:
+                await batch.answering.require_allowed()
         if (plan.report or plan.source) and not plan.is_feedback:
             await batch.settle()
             if not batch.state.skipping and await batch.answering.is_outdated(plan):

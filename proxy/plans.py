@@ -1,6 +1,7 @@
 """From the text of a Query or a Parse to its statements."""
 
 import asyncio
+import re
 from functools import lru_cache
 
 from ask_engine.errors import LIMIT_EXCEEDED, AskError
@@ -13,6 +14,7 @@ from proxy.scanner import scan
 from proxy.tracking import Plan
 
 _SCANNED_AT_ONCE = 4096  # A longer text is scanned in a thread, so that other connections need not wait for it.
+_FEEDBACK = re.compile(r"\bask\s+(?:good|bad)\b", re.IGNORECASE)
 _scan_again = lru_cache(maxsize=256)(scan)
 
 
@@ -28,6 +30,8 @@ async def read_plans(raw: bytes, message: wire.Message, batch: Batch) -> tuple[s
         else:
             statements = await asyncio.to_thread(scan, sql, reading.standard_strings)
     except AskError as error:
+        if not _FEEDBACK.search(sql):
+            batch.answering.conversation.lose_track()
         raise _too_long() if message.missing else error from None
     plans = [Plan(each, Rewritten(sql[each.start : each.end], each.start)) for each in statements]
     if not message.missing:

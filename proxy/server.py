@@ -56,6 +56,8 @@ class Proxy:
             with suppress(TimeoutError):
                 async with asyncio.timeout(self._settings.drain_timeout):
                     await self._close_idle_sessions()
+            # A statement outside a transaction would go on without its client, and commit.
+            await asyncio.gather(*(session.cancel() for session in self._sessions.values()))
         finally:
             for task in (accepting, *self._arriving):
                 task.cancel()

@@ -78,6 +78,7 @@ class Session:
             log.warning("closed a connection", reason=str(error), client=client.get_extra_info("peername"))
         if self._task:
             self._task.cancel()
+            self._batch.abandon()
         if not server.is_closing() and server.get_write_buffer_size():
             # A server that waits to write to us will never take the rest, and would keep its locks for ever.
             asyncio.get_running_loop().call_later(_LINGER, server.abort)

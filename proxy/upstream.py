@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from proxy import messages as wire
@@ -37,10 +38,11 @@ class Upstream:
     def of(cls, service_url: str, upstream: str | None = None) -> "Upstream":
         """TLS follows sslmode and sslrootcert as in libpq. The service login's own certificate is never shown."""
         is_url = upstream is not None and "://" in upstream
-        given = {
-            name: str(value)
-            for name, value in conninfo_to_dict(upstream if is_url and upstream else service_url).items()
-        }
+        try:
+            parameters = conninfo_to_dict(upstream if is_url and upstream else service_url)
+        except psycopg.ProgrammingError:  # libpq's message quotes the password.
+            raise ValueError("invalid URL for --upstream: write it as postgresql://host:port") from None
+        given = {name: str(value) for name, value in parameters.items()}
         host, port = given.get("host") or given.get("hostaddr") or "localhost", given.get("port", "5432")
         if upstream and not is_url:
             host, number = split_address(upstream, 5432)

@@ -13,6 +13,7 @@ log = structlog.get_logger()
 def load_model(name: str) -> Any:
     """Imports its libraries itself, since only the extra "models" brings them."""
     try:
+        import torch  # noqa: F401
         from sentence_transformers import SentenceTransformer
         from transformers.utils import logging
     except ModuleNotFoundError as error:

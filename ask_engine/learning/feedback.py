@@ -2,16 +2,17 @@
 
 import re
 from contextlib import suppress
+from textwrap import shorten
 
 from ask_engine.errors import NOT_READY, AskError, DraftError
 from ask_engine.guard.statement import read_statement
-from ask_engine.learning.lessons import BAD, GOOD, Judgement, Lesson, Scope, Weight
+from ask_engine.learning.lessons import BAD, GOOD, Found, Judgement, Lesson, Scope, Weight
 from ask_engine.learning.outline import outline_of
-from ask_engine.learning.taught import taught_for
+from ask_engine.learning.taught import check_taught, taught_for
 from ask_engine.pins import Pins
 from ask_engine.ports import Lessons
 from ask_engine.settings import Options
-from ask_engine.trial import Failure, Trial
+from ask_engine.trial import Failure, Passed, Trial
 from ask_engine.values import Asked, Question
 
 _STATEMENT = re.compile(
@@ -20,6 +21,7 @@ _STATEMENT = re.compile(
     re.DOTALL,
 )
 _REASON_LENGTH = 1000
+_NAMED_LENGTH = 200
 
 
 async def give_feedback(
@@ -46,22 +48,33 @@ async def give_feedback(
         )
     if options.learn != "on":
         return f'The pin is dropped. Nothing is learned while ask.learn is "{options.learn}".'
+    taught = await taught_for(question.whole, scope, options, store)
+    judged = await _as_stored(asked.sql, taught, trial, store)
     lessons: list[tuple[Lesson, Weight]] = []
     if asked.sql:
         outline = outline_of(asked.sql, trial.policy.catalog)
-        own = blank._replace(sql=asked.sql, outline=outline)
+        own = blank._replace(sql=judged if good else asked.sql, outline=outline)
         reason = "" if right else statement.remark.strip()[:_REASON_LENGTH]
         lessons += [(own if good else own._replace(kind="anti-pattern", note=reason), GOOD)]
         lessons += [(Lesson("pattern", scope, question.whole, outline=outline), GOOD if good else BAD)]
     if right:
         lessons += [(blank._replace(kind="example" if question.earlier else "correction", sql=right), GOOD)]
-    await store.judge(Judgement(scope, question.whole, asked.sql, GOOD if good else BAD, lessons))
-    taught = await taught_for(question.whole, scope, options, store)
+    await store.judge(Judgement(scope, question.whole, judged, GOOD if good else BAD, lessons))
+    named = f'"{shorten(question.whole, _NAMED_LENGTH, placeholder="...")}"'
     if not good and taught and taught.lesson.kind == "verified":
-        return "Noted, but the question has verified SQL, which only a member of ask_admin can change."
+        return f"Noted, but {named} has verified SQL, which only a member of ask_admin can change."
     if good or (right and question.earlier):
-        return f'The query is now an example for role "{scope.role}".'
-    return f'Your query now answers the question for role "{scope.role}".' if right else "It will be drafted anew."
+        return f'The query for {named} is now an example for role "{scope.role}".'
+    return f'Your query now answers {named} for role "{scope.role}".' if right else f"{named} will be drafted anew."
+
+
+async def _as_stored(sql: str, taught: Found | None, trial: Trial, store: Lessons) -> str:
+    """The text of the correction that gave this query, if one did. An imported one is as its author wrote it."""
+    if taught and taught.lesson.kind == "correction":
+        outcome = await check_taught(taught, trial, store)
+        if isinstance(outcome, Passed) and outcome.sql == sql:
+            return taught.lesson.sql
+    return sql
 
 
 def _is_sql(remark: str) -> bool:

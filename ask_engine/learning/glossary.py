@@ -1,5 +1,6 @@
 """The DBA's terms, and which of them a question uses."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 
@@ -7,9 +8,8 @@ from ask_engine.analysis.wording import stem
 from ask_engine.listing import count_tokens
 from schema_sync.words import value_key
 
-# A term such as "IT" would be in most questions, so it counts only as it is written.
 _COMMON = frozenset(
-    "all an and any are as at be by can do for had has in is it me no not of on or so to us who".split()  # noqa: SIM905
+    "a i all an and any are as at be by can do for had has in is it me no not of on or so to us who".split()  # noqa: SIM905
 )
 
 
@@ -40,9 +40,16 @@ class Glossary:
             term
             for place, word in enumerate(words)
             for wanted, term in self._by_start.get(word, ())
-            if words[place : place + len(wanted)] == wanted and (term.lower() not in _COMMON or term in text)
+            if words[place : place + len(wanted)] == wanted and _is_written(term, text)
         )
         return list(dict.fromkeys(found))
+
+
+def _is_written(term: str, text: str) -> bool:
+    """Its words are there. That does not yet tell C++ from C#, or IT from it."""
+    if term.lower() in _COMMON:
+        return bool(re.search(rf"(?<!\w){re.escape(term)}(?!\w)", text))
+    return not set(term) & set("+#%$&") or term.lower() in text.lower()
 
 
 def _words(text: str) -> list[str]:

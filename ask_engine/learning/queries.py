@@ -56,10 +56,11 @@ TEACH = """
         search_path = excluded.search_path, sql = excluded.sql, outline = excluded.outline,
         note = coalesce(nullif(excluded.note, ''), old.note), broken = NULL, updated_at = now()
 """
-# What serves every role is the DBA's, and no role's luck or opinion moves it.
+# What serves every role is the DBA's, and no role's luck or opinion moves it. Only feedback on its own question
+# moves a correction.
 CREDIT = """
     UPDATE ask.lesson_store SET runs = least(runs, 1000000) + $3, support = support + $4, against = against + $5
-    WHERE id = ANY ($2) AND role_name = $1
+    WHERE id = ANY ($2) AND role_name = $1 AND kind <> 'correction'
 """
 RECORD = "INSERT INTO ask.trajectories (role_name, question, sql, steps, lessons) VALUES ($1, $2, $3, $4, $5)"
 PRODUCERS = """

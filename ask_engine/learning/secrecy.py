@@ -20,6 +20,8 @@ def names_unreadable(text: str, view: View) -> bool:
     for word in _WORD.finditer(text):
         name, left = (word[1] or word[2]).lower(), text[: word.start()]
         is_code = word[1] or not name.isalpha() or word[0][1:] != name[1:] or left.endswith(("(", "."))
+        if word[1] and names_unreadable(word[1], view):  # The quotes may be those of prose.
+            return True
         if name in secrets.anywhere or (name in secrets.in_code and is_code):
             return True
         if left.endswith(".") and (before, name) in secrets.dotted:

@@ -99,6 +99,14 @@ class LessonStore:
         if self._writer is None or self._writer.done():
             self._writer = asyncio.create_task(self._write())
 
+    async def prune(self) -> None:
+        if time.monotonic() >= self._next_pruning:
+            limits = (self._settings.trajectory_days, self._settings.max_trajectories)
+            async with self._database.connection() as connection, connection.transaction():
+                await take_turn(connection)
+                await connection.execute(queries.PRUNE, *limits, RETIRES, LESSONS_PER_ROLE)
+            self._next_pruning = time.monotonic() + _PRUNE_SECONDS
+
     async def embed_all(self) -> None:
         while await self._embed_some(""):
             pass
@@ -126,10 +134,6 @@ class LessonStore:
                         await _insert(connection, each)
                 except asyncpg.DataError as error:  # Text that the database's encoding lacks.
                     log.warning("could not record a trajectory", sqlstate=error.sqlstate, role=each.role)
-            if time.monotonic() >= self._next_pruning:
-                self._next_pruning = time.monotonic() + _PRUNE_SECONDS
-                limits = (self._settings.trajectory_days, self._settings.max_trajectories)
-                await connection.execute(queries.PRUNE, *limits, RETIRES, LESSONS_PER_ROLE)
         await self._embed_some(batch[-1].role, len(batch) * 3)
 
     async def _embed_some(self, role: str, count: int = _EMBEDDED_AT_ONCE) -> bool:

@@ -2,14 +2,16 @@
 
 from dataclasses import replace
 
-from ask_engine.errors import NOT_ALLOWED, UNDEFINED_PARAMETER, AskError
+from ask_engine import guard
+from ask_engine.errors import NOT_ALLOWED, UNDEFINED_PARAMETER, AskError, DraftError
 from ask_engine.learning.lessons import Found, Scope
+from ask_engine.lexer import arguments_of
 from ask_engine.ports import Lessons
 from ask_engine.settings import Options
 from ask_engine.trial import Failure, Passed, Trial
 from ask_engine.values import Answer
 
-_THE_CALLERS_OWN = (NOT_ALLOWED, UNDEFINED_PARAMETER)
+_MAYBE_THE_CALLERS = (NOT_ALLOWED, UNDEFINED_PARAMETER)
 
 
 async def taught_for(question: str, scope: Scope, options: Options, store: Lessons) -> Found | None:
@@ -33,10 +35,17 @@ async def answer_as_taught(found: Found, trial: Trial, store: Lessons) -> Answer
 
 async def check_taught(found: Found, trial: Trial, store: Lessons) -> Passed | Failure:
     """Names mean what they did for whoever wrote it. Whether it is broken is kept, for ask.status."""
-    path = tuple(dict.fromkeys([*found.lesson.scope.search_path, *trial.policy.search_path]))
-    outcome = await replace(trial, policy=replace(trial.policy, search_path=path)).run(found.lesson.sql, execute=False)
+    policy = replace(trial.policy, search_path=found.lesson.scope.search_path)
+    outcome = await replace(trial, policy=policy).run(found.lesson.sql, execute=False)
     if isinstance(outcome, Passed):
         await store.mark(found, None)
-    elif outcome.sqlstate not in _THE_CALLERS_OWN and not trial.question.shape:
+    elif outcome.sqlstate in _MAYBE_THE_CALLERS or trial.question.shape:
+        try:
+            guard.check(
+                found.lesson.sql, replace(policy, readable=policy.catalog, arguments=arguments_of(found.lesson.sql))
+            )
+        except DraftError as error:
+            await store.mark(found, error.message)
+    else:
         await store.mark(found, outcome.for_model)
     return outcome

@@ -7,6 +7,7 @@ from importlib.resources import files
 import psycopg
 from psycopg import sql
 
+from pg_extension.installer import extension_files
 from pgask.embedded.postgres import EmbeddedPostgres
 
 DATABASE = "shop"
@@ -15,7 +16,7 @@ ANALYST = "analyst"
 
 
 def load_shop(postgres: EmbeddedPostgres) -> bool:
-    """Create the shop's database, unless it was made today from the same script. Return whether it was created."""
+    """Create the shop's database, unless it was made today from the same scripts. Return whether it was created."""
     script = files("pgask.demo").joinpath("shop.sql").read_bytes()
     database = sql.Identifier(DATABASE)
     with psycopg.connect(postgres.url(), autocommit=True) as admin:
@@ -23,7 +24,8 @@ def load_shop(postgres: EmbeddedPostgres) -> bool:
             "SELECT current_date, (SELECT shobj_description(oid, 'pg_database') FROM pg_database WHERE datname = %s)",
             [DATABASE],
         )
-        wanted = f"Sample shop {hashlib.sha256(script).hexdigest()[:8]}, generated on {today}"
+        digest = hashlib.sha256(b"".join([script, *(path.read_bytes() for path in extension_files())]))
+        wanted = f"Sample shop {digest.hexdigest()[:8]}, generated on {today}"
         if stamp == wanted:
             return False
         admin.execute(sql.SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(database))

@@ -17,7 +17,7 @@ from ask_engine.lexer import arguments_of
 from ask_engine.memory import store_pin
 from ask_engine.pins import pin_key
 from ask_engine.values import Identity, Pin, Question
-from pgask.files import FileError
+from pgask.files import FileError, reason_of
 from pgask.teaching.records import Document, Record, read_files
 from schema_sync.catalog import Catalog
 from schema_sync.connections import Connection, Database
@@ -31,6 +31,7 @@ _PINS = """
     SELECT 'pin' AS kind, question, sql, role_name AS role, search_path, hint, model, arguments, shape AS columns
     FROM ask.pinned
 """
+_REPLACE = "DELETE FROM ask.lesson_store WHERE role_name = $1 AND key = $2::bytea || ask.question_key($3)"
 _DESCRIPTIONS = """
     SELECT schema_name AS schema, table_name AS table, description, written_by FROM ask.descriptions ORDER BY 1, 2
 """
@@ -49,9 +50,11 @@ async def export_files(url: str, folder: Path) -> list[str]:
             pins = [{**row, "columns": json.loads(row["columns"])} for row in await connection.fetch(_PINS)]
             terms = {row[0]: row[1] for row in await connection.fetch("SELECT term, meaning FROM ask.terms")}
             descriptions = [dict(row) for row in await connection.fetch(_DESCRIPTIONS)]
+    warnings: list[str] = []
+    taught, pinned = _lines(examples, warnings), _lines(pins, warnings)
     texts = {
-        "examples.jsonl": _lines(examples),
-        "pins.jsonl": _lines(pins),
+        "examples.jsonl": "".join(taught),
+        "pins.jsonl": "".join(pinned),
         "glossary.json": _document({"glossary": dict(sorted(terms.items()))}),
         "descriptions.json": _document({"descriptions": descriptions}),
     }
@@ -63,14 +66,18 @@ async def export_files(url: str, folder: Path) -> list[str]:
             (folder / f".{name}").replace(folder / name)
     except OSError as error:
         raise FileError(f'could not write to "{folder}": {error.strerror}') from None
-    return [f'Wrote {_counted(len(examples), len(pins), len(terms), len(descriptions))} to "{folder}".']
+    return [*warnings, f'Wrote {_counted(len(taught), len(pinned), len(terms), len(descriptions))} to "{folder}".']
 
 
-def _lines(rows: Sequence[dict[str, Any]]) -> str:
-    frozen: Iterator[dict[str, Any]] = (
-        {name: tuple(v) if isinstance(v, list) else v for name, v in row.items()} for row in rows
-    )
-    return "".join(sorted(Record.model_construct(None, **row).as_line() for row in frozen))
+def _lines(rows: Sequence[dict[str, Any]], warnings: list[str]) -> list[str]:
+    """Only those that can be imported again. ask.verify takes a text that never could run."""
+    lines = []
+    for row in rows:
+        try:
+            lines.append(Record.model_validate(row).as_line())
+        except ValueError as error:
+            warnings.append(f"Left out {json.dumps(row['question'], ensure_ascii=False)}: {reason_of(error)}.")
+    return sorted(lines)
 
 
 def _document(contents: object) -> str:
@@ -121,6 +128,7 @@ async def _add_record(connection: Connection, record: Record) -> None:
         await store_pin(connection, Pin(key, identity, question, record.hint, record.sql, record.model), None)
     else:
         lesson = Lesson(record.kind, Scope(record.role, record.search_path), record.question, record.hint, record.sql)
+        await connection.execute(_REPLACE, record.role, lesson.key, record.question)
         await teach(connection, [(lesson, GOOD)])
 
 

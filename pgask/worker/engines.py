@@ -39,7 +39,7 @@ class Engines:
             for part in (index, values, store, lessons):
                 self._started.push_async_callback(part.close)
             self._started.callback(ledger.close)
-            self._started.callback(asyncio.create_task(self._tend(name, store, settings)).cancel)
+            self._started.callback(asyncio.create_task(self._tend(name, store, lessons, settings)).cancel)
             self.stores[name] = store
             self.engines[name] = Engine(settings, index, values, queued, store, lessons, ledger, shows_samples=samples)
         model.start()
@@ -47,12 +47,13 @@ class Engines:
     async def close(self) -> None:
         await self._started.aclose()
 
-    async def _tend(self, name: str, store: Store, settings: Settings) -> None:
+    async def _tend(self, name: str, store: Store, lessons: LessonStore, settings: Settings) -> None:
         while True:
             lag = math.nan
             with suppress(NotInstalledError, IndexUnavailableError):  # The index's listener logs the cause.
                 lag = await store.index_lag()
                 await store.prune_history(settings.history_days)
+                await lessons.prune()
             self._note_lag(name, lag)
             await asyncio.sleep(settings.poll_interval)
 

@@ -1,3 +1,7 @@
+from contextlib import suppress
+
+import psycopg
+
 """Bad input gets one clear error, and the connection lives."""
 
 import pytest
@@ -109,7 +113,9 @@ def test_the_idle_timeout_of_a_transaction_shortens_the_deadline(analyst, model)
 def strict(postgres, model):
     flags = ("--deadline", "3", "--probe-timeout", "0.1", "--run-timeout", "1.5", "--max-retries", "1")
     with temporary_site(postgres) as site, running_gateway(site, model, *flags) as gateway:
-        wait_for(lambda: site.execute("SELECT FROM ask.index_state"))
+        wait_for(lambda: site.execute("SELECT FROM ask.index_state WHERE fingerprint IS NOT NULL"))
+        with gateway.connect() as connection, suppress(psycopg.errors.SystemError):
+            connection.execute("ASK COLUMNS 'a first question, which takes longer'")
         yield gateway
 
 

@@ -36,6 +36,7 @@ def test_install_then_sync_with_a_weak_service_login(pgask, database):
     [
         ([], "no database is given"),
         (["--database", "postgres:/user:secret@x"], "write it as postgresql://"),
+        (["--database", URL, "--upstream", "postgresql://u:secret%zz@host"], "--upstream"),
         (["--database", URL, "--deadline", "soon"], "--deadline (PGASK_DEADLINE)"),
         (["--database", URL, "--model-url", "http://127.0.0.1:1"], "--model NAME"),
         (["--database", URL, "--model-url", "http://127.0.0.1:abc/v1"], "--model-url (PGASK_MODEL_URL)"),

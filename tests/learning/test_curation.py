@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.support.gateway import ask, error_of, path_of, prompt_of, wait_for
@@ -112,3 +114,38 @@ def test_bad_arguments_are_refused(site, call):
 @pytest.mark.parametrize("call", ["verify('q', 'SELECT 1')", "define('a', 'b')", "forget('q')", "unverify('q')"])
 def test_an_ordinary_role_cannot_curate(analyst, call):
     assert error_of(analyst, f"SELECT ask.{call}").sqlstate == "42501"
+
+
+def test_verified_sql_never_falls_to_a_namesake_of_its_table(analyst, site):
+    site.execute("SELECT ask.verify('q', 'SELECT count(*) FROM orders', '{dropped}')")
+    assert (error_of(analyst, "ASK 'q'").sqlstate, status(site, "broken_verified")) == ("42P01", 1)
+
+
+@pytest.mark.parametrize(("sql", "broken"), [("SELECT pg_sleep(0)", 1), ("SELECT * FROM salaries", 0)])
+def test_verified_sql_is_broken_if_no_role_could_run_it(analyst, site, sql, broken):
+    site.execute("SELECT ask.verify('q', %s)", [sql])
+    assert (error_of(analyst, "ASK 'q'").sqlstate, status(site, "broken_verified")) == ("42501", broken)
+
+
+def test_short_terms_and_symbols_count_only_as_written(analyst, site):
+    site.execute("SELECT ask.define(term, 'meant ' || term) FROM unnest('{A,IT,C#,C++}'::text[]) AS term")
+    assert re.findall(r"meant (\S+)", prompt_of(analyst, "is it a customer who likes c++ at ITV")) == ["C++"]
+
+
+def test_forget_reaches_follow_ups(analyst, model, site):
+    ask(analyst, question := model.question("SELECT 'Quirinus' AS t", text="who is Quirinus"))
+    model.default, default = "SELECT 'Quirinus again' AS t", model.default
+    try:
+        ask(analyst, "and once more", "THEN")
+    finally:
+        model.default = default
+    analyst.execute("ASK GOOD")
+    wait_for(lambda: site.execute("SELECT FROM ask.history WHERE question = 'and once more' AND sql ~ 'Quirinus'"))
+    site.execute("SELECT ask.forget(%s)", [question])
+    for table in ("lesson_store", "history_log"):
+        assert site.execute(f"SELECT t FROM ask.{table} t WHERE t::text ~ 'Quirinus'") == []
+
+
+def test_a_question_that_is_forgotten_while_it_is_drafted_is_not_pinned(analyst, model, site):
+    question = model.question(lambda _: site.execute("SELECT ask.forget(%s)", [question]) and PAID)
+    assert (ask(analyst, question), site.execute("TABLE ask.pins")) == ([(5,)], [])

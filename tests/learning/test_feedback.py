@@ -1,3 +1,6 @@
+from contextlib import suppress
+
+import psycopg
 import pytest
 
 from tests.support.gateway import ask, error_of, path_of, prompt_of
@@ -112,3 +115,23 @@ def test_with_learning_off_nothing_is_kept_or_used(analyst, model, site):
     analyst.execute("ASK BAD")
     assert path_of(analyst, question) == "single"
     assert site.execute("SELECT count(*) FROM ask.trajectories") == [(1,)]
+
+
+def test_feedback_on_other_questions_never_undoes_a_correction(analyst, model):
+    questions = [model.question(ALL, text="how many orders were settled") for _ in range(5)]
+    for number, question in enumerate(questions):
+        ask(analyst, question)
+        assert question in analyst.execute(f"ASK BAD 'SELECT {number} AS n'").fetchone()[0]
+    assert [ask(analyst, question) for question in questions] == [[(number,)] for number in range(5)]
+
+
+@pytest.mark.parametrize(
+    "between",
+    ["ASK OPTIONS 'How many orders are there?'", f"ASK '{'x' * 4001}'", "ASK CHOOSE 9"],
+    ids=lambda sql: sql[:10],
+)
+def test_a_correction_never_goes_to_the_question_before(analyst, model, between):
+    ask(analyst, model.question(ALL))
+    with suppress(psycopg.Error):
+        analyst.execute(between)
+    assert error_of(analyst, "ASK BAD 'SELECT 77 AS n'").sqlstate == "55000"

@@ -77,11 +77,8 @@ def test_the_oldest_are_pruned_and_what_people_taught_stays(model, site):
         "SELECT now() - (n = 5)::int * interval '99 days', 'r', n, '', '[]', '{}' FROM generate_series(1, 5) n;"
         "SELECT ask.verify('old', 'SELECT 1'); UPDATE ask.lesson_store SET updated_at = now() - interval '9 years'"
     )
-    flags = ("--learn=on", "--max-trajectories=3")
-    with running_gateway(site, model, *flags) as gateway, gateway.connect() as connection:
-        ask(connection, question := model.question(TOTAL))
-        prompt_of(connection, "anything")
-    assert site.execute("SELECT question FROM ask.trajectories ORDER BY id") == [("4",), (question,)]
+    with running_gateway(site, model, "--max-trajectories=3"):
+        wait_for(lambda: site.execute("SELECT question FROM ask.trajectories ORDER BY id") == [("3",), ("4",)])
     assert site.execute("SELECT question FROM ask.verified") == [("old",)]
 
 

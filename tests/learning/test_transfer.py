@@ -75,3 +75,25 @@ def test_a_bad_line_is_named_and_nothing_is_imported(site, tmp_path, line, messa
 def test_a_bad_glossary_is_refused(site, tmp_path, text, message):
     (file := tmp_path / "glossary.json").write_text(text)
     assert message in run_pgask("import", file, "--database", site.service_url).stderr
+
+
+def test_an_imported_correction_takes_feedback_and_can_be_replaced(analyst, model, site, tmp_path):
+    def import_as(kind):
+        line = {"kind": kind, "role": site.analyst, "question": question, "sql": "SELECT count(*) FROM orders"}
+        (file := tmp_path / "one.jsonl").write_text(json.dumps(line))
+        run_pgask("import", file, "--database", site.service_url)
+
+    question = model.question("SELECT 0 AS n")
+    import_as("correction")
+    for feedback, rows in (("ASK GOOD", [(10,)]), ("ASK BAD", [(10,)]), ("ASK BAD", [(0,)])):
+        assert ask(analyst, question) == rows
+        analyst.execute(feedback)
+    import_as("correction")
+    import_as("example")
+    assert site.execute("SELECT kind FROM ask.examples") == [("example",)]
+
+
+def test_an_export_can_always_be_imported(site, tmp_path):
+    site.execute("SELECT ask.verify('typo', 'SELECT count(* FROM orders'), ask.verify('fine', 'SELECT 1')")
+    assert 'Left out "typo"' in run_pgask("export", tmp_path, "--database", site.service_url).stdout
+    assert "Imported 1 examples" in run_pgask("import", tmp_path, "--database", site.service_url).stdout

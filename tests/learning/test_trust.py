@@ -26,6 +26,7 @@ def test_feedback_and_trajectories_serve_their_own_role_until_promoted(analyst, 
         f"verify('{QUESTION} now', 'SELECT count(card_number) FROM customers')",
         "define('large', 'above every yearly_pay in salaries')",
         "define('large', 'with a card_number')",
+        """define('large', 'what they call "above yearly_pay"')""",
     ],
 )
 def test_the_model_is_shown_nothing_that_the_caller_may_not_read(analyst, site, taught):

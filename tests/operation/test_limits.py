@@ -141,3 +141,12 @@ def test_connections_beyond_the_limit_are_refused_until_one_leaves(limited):
     for connection in connections:
         connection.close()
     wait_for(connect).close()
+
+
+def test_a_prepared_ask_ends_with_the_membership(limited, site, login, askers, model):
+    statement = f"ASK '{model.question(ONE)}'"
+    with limited.connect(**login) as connection:
+        assert connection.execute(statement, prepare=True).fetchall() == [(1,)]
+        site.execute(f"REVOKE {askers} FROM {login['user']}")
+        with pytest.raises(psycopg.errors.InsufficientPrivilege):
+            connection.execute(statement, prepare=True)

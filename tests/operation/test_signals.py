@@ -36,6 +36,9 @@ def test_sighup_changes_settings_and_loses_no_question(site, model):
         wait_for(lambda: len(psutil.Process(gateway.process.pid).children()) == 1)
 
         assert "PGASK_DEADLINE" in reload(gateway, "PGASK_DEADLINE=soon\n")["reason"]
+        gateway.log_file.with_name(".env").unlink()
+        gateway.process.send_signal(signal.SIGHUP)
+        wait_for(lambda: "has gone" in gateway.log)
         assert error_of(connection, "ASK TRACE").sqlstate == "42501"
 
 
@@ -75,9 +78,16 @@ def test_sigterm_lets_work_end_and_then_leaves(site, model, notes):
     assert site.execute("SELECT outcome FROM ask.history WHERE question = %s", [question]) == [("rows",)]
 
 
-def test_a_transaction_that_outlasts_the_drain_is_rolled_back(site, model, notes):
+def test_what_outlasts_the_drain_is_rolled_back(site, model, notes):
+    def sleepers():
+        return site.execute("SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND query ~ 'late'")
+
     with running_gateway(site, model, "--drain-timeout=0.2") as gateway:
-        (connection := gateway.connect(autocommit=False)).execute("INSERT INTO notes VALUES ('lost')")
+        open_, busy = gateway.connect(autocommit=False), gateway.connect()
+        open_.execute("INSERT INTO notes VALUES ('lost')")
+        busy.pgconn.send_query(b"INSERT INTO notes SELECT 'late' FROM pg_sleep(20)")
+        wait_for(sleepers)
         gateway.process.terminate()
-        assert (gateway.process.wait(30), notes()) == (0, [])
-        connection.close()
+        assert gateway.process.wait(30) == 0
+    wait_for(lambda: not sleepers())
+    assert notes() == []

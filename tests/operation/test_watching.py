@@ -6,6 +6,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.gateway import PASSWORD, ask, error_of, running_gateway, temporary_site, wait_for
+from tests.support.model import Slow
 
 
 @pytest.fixture(scope="module")
@@ -94,3 +95,27 @@ def test_old_history_is_deleted(watched):
     watched.site.execute(add)
     wait_for(lambda: watched.site.execute("SELECT question FROM ask.history WHERE role_name = 'old'") == [("29",)])
     watched.site.execute("DELETE FROM ask.history_log WHERE role_name = 'old'")
+
+
+def test_a_client_that_leaves_is_still_in_the_history(gateway, site, model):
+    slow = Slow()
+    thinking, streaming = model.question(slow), model.question("SELECT generate_series(1, 50000000) AS n")
+    for question in (thinking, streaming):
+        connection = gateway.connect()
+        connection.pgconn.send_query(f"ASK '{question}'".encode())
+        assert slow.asked.wait(30)
+        if question == streaming:
+            wait_for(lambda: site.execute("SELECT FROM pg_stat_activity WHERE wait_event = 'ClientWrite'"))
+        connection.close()
+    recorded = "SELECT question, sqlstate, sql IS NOT NULL FROM ask.history WHERE question IN (%s, %s) ORDER BY 3"
+    wait_for(
+        lambda: (
+            site.execute(recorded, [thinking, streaming]) == [(thinking, "08006", False), (streaming, "08006", True)]
+        )
+    )
+
+
+def test_an_idle_proxy_holds_no_lock(postgres, model):
+    with temporary_site(postgres) as site, running_gateway(site, model):
+        wait_for(lambda: site.execute("SELECT FROM ask.facts WHERE name = 'model'"))
+        assert site.execute("SET lock_timeout = '5s'; LOCK ask.history_log") is None
