@@ -57,6 +57,17 @@ def replaying(replies: Mapping[str, str], otherwise: str) -> Respond:
     return respond
 
 
+def first_replayed(replies: Mapping[str, str], later: Respond) -> Respond:
+    """A question's first call gets its recorded reply, and its retries go on to a model."""
+    recorded = replaying(replies, "")
+
+    def respond(request: dict[str, Any]) -> tuple[int, bytes]:
+        is_first = len(request["messages"]) == 2 and not request["messages"][1]["content"].startswith("Mind: ")
+        return (recorded if is_first else later)(request)
+
+    return respond
+
+
 def caching(folder: Path, url: str, model: str, key: str | None) -> Respond:
     """Pass on only the requests that were never made before."""
     folder.mkdir(exist_ok=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 from bench.accuracy.cluster import Cluster
 from bench.accuracy.loading import LAKE, working_copy
-from bench.accuracy.models import caching, replaying, serving
+from bench.accuracy.models import Respond, caching, first_replayed, replaying, serving
 from pgask.cli import app
 from pgask.embedded.ollama import LocalModel
 from pgask.evaluation.questions import half, read_cases
@@ -36,13 +36,15 @@ def run(cluster: Cluster, arguments: Namespace, flags: list[str]) -> int:
         questions = questions[::3]
     with ExitStack() as running:
         url, name = arguments.model_url, arguments.model
-        if arguments.replay:
+        if arguments.cache:
+            respond, name = running.enter_context(_cached(arguments.work / "replies", url, name))
+            url = running.enter_context(serving(first_replayed(replies, respond) if arguments.replay else respond))
+            name = f"recorded drafts, then {name}" if arguments.replay else name
+        elif arguments.replay:
             url, name = (
                 running.enter_context(serving(replaying(replies, "SELECT 1"))),
                 "recorded drafts (times are not real)",
             )
-        elif arguments.cache:
-            url, name = running.enter_context(_cached(arguments.work / "replies", url, name))
         model = [f"--{flag}={value}" for flag, value in (("model-url", url), ("model", name)) if value]
         return _evaluate(cluster, questions, arguments.copy, arguments.lake, [*model, *flags])
 
@@ -104,7 +106,7 @@ def _evaluate(cluster: Cluster, questions: list[Line], prefix: str, lake: bool, 
 
 
 @contextmanager
-def _cached(folder: Path, url: str | None, name: str | None) -> Iterator[tuple[str, str]]:
+def _cached(folder: Path, url: str | None, name: str | None) -> Iterator[tuple[Respond, str]]:
     settings = Settings()
     with ExitStack() as running:
         url, name = url or settings.model_url, name or settings.model
@@ -112,8 +114,7 @@ def _cached(folder: Path, url: str | None, name: str | None) -> Iterator[tuple[s
             local = LocalModel(settings)
             running.callback(local.stop)
             url, name = local.url, local.start()
-        cache = running.enter_context(serving(caching(folder, url, name, settings.key)))
-        yield cache, f"{name} (cached: times are not real)"
+        yield caching(folder, url, name, settings.key), f"{name} (cached: times are not real)"
 
 
 def _read(path: Path) -> list[Line]:

@@ -1,9 +1,8 @@
+"""Bad input gets one clear error, and the connection lives."""
+
 from contextlib import suppress
 
 import psycopg
-
-"""Bad input gets one clear error, and the connection lives."""
-
 import pytest
 
 from pg_extension.installer import install
