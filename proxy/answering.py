@@ -5,7 +5,6 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime, timedelta
 from typing import Protocol
 
 from ask_engine.errors import CANCELED, FEATURE_NOT_SUPPORTED, INVALID_PARAMETER, SYSTEM_ERROR, AskError
@@ -17,6 +16,7 @@ from proxy.caller import ConnectionCaller, Who, identify, require_membership
 from proxy.calls import Call
 from proxy.conversation import Conversation
 from proxy.encodings import Reading
+from proxy.history import CONNECTION_LOST, Ending, History
 from proxy.notices import Notices
 from proxy.recall import Recall
 from proxy.replies import Reply
@@ -28,7 +28,6 @@ from proxy.settings import ProxySettings, listed
 from proxy.tracking import Plan
 from proxy.transaction import Transaction
 
-_CONNECTION_LOST = "08006"  # Only ever in the history.
 _IDLE_SHARE = 0.8  # Of the time after which the server would end an idle connection.
 
 
@@ -55,6 +54,12 @@ class Run:
     def rows(self) -> int | None:
         count = self.reply.tag.rpartition(b" ")[2]
         return int(count) if count.isdigit() else None
+
+    @property
+    def spent(self) -> list[tuple[Question, Answer]]:
+        """Only the first run of a prepared statement has cost any tokens."""
+        answers = (replace(each, model_calls=0, tokens=0) if self.plan.has_run else each for each in self.plan.answers)
+        return list(zip(self.plan.questions, answers, strict=True))
 
     @property
     def empty_answers(self) -> list[Answer]:
@@ -85,6 +90,7 @@ class Answering:
         self._transaction = Transaction(server)
         self.recall = Recall(server)
         self._answerer = answerer
+        self._history = History(client, server.state, answerer.record)
         self._settings = settings
         self._cancel_query = cancel_query
         self._clock: asyncio.Timeout | None = None
@@ -147,24 +153,18 @@ class Answering:
                 understood = True
                 for call, question in zip(statement.calls, questions, strict=True):
                     answers.append(await self._answer(call, question, who, trace))
-        except asyncio.CancelledError:
-            if who:
-                spent, seconds = Answer("", "single", trace.model_calls, trace.tokens), time.monotonic() - started
-                question = questions[min(len(answers), len(questions) - 1)]
-                self._record(who, who.identity.role, question, spent, seconds, trace.steps, _CONNECTION_LOST)
-            raise
-        except AskError as error:
+        except (AskError, asyncio.CancelledError) as error:
+            sqlstate = error.sqlstate if isinstance(error, AskError) else CONNECTION_LOST
             if not (understood or plan.is_feedback):
                 self.conversation.lose_track()
             if who:
-                failure = Step("answer", error.detail, f"error {error.sqlstate}: {error}")
+                failure = Step("answer", getattr(error, "detail", ""), f"error {sqlstate}: {error}")
                 failed = Answer("", "single", trace.model_calls, trace.tokens)
                 asked = [(question, failed) for question in questions if understood]
                 self.conversation.note(who.identity, [*trace.steps, failure], asked, failed=True)
                 question = questions[min(len(answers), len(questions) - 1)]
-                self._record(
-                    who, who.identity.role, question, failed, time.monotonic() - started, trace.steps, error.sqlstate
-                )
+                ending = Ending(time.monotonic() - started, trace.steps, sqlstate)
+                self._history.add(who.identity, [(question, failed)], ending)
             raise
         seconds, steps, after = time.monotonic() - started, tuple(trace.steps), self.conversation.remembered
         return Plan(statement, plan.text, tuple(answers), who, seconds, steps, tuple(questions), after=after)
@@ -228,11 +228,9 @@ class Answering:
         own = role == plan.who.identity.role  # One role may run what another has prepared.
         steps = (*steps, Step("run", ran, outcome, round(running * 1000, 3)))
         asked = answered if own else [(question, Answer("", "single", small_talk=True)) for question, _ in answered]
-        self.conversation.note(replace(plan.who.identity, role=role), steps, asked, failed=bool(error))
-        for question, answer in answered:
-            spent = replace(answer, model_calls=0, tokens=0) if plan.has_run else answer
-            self._record(plan.who, role, question, spent, seconds, steps, error, run.rows)
-            steps = ()  # Those of a statement count once.
+        identity = replace(plan.who.identity, role=role)
+        self.conversation.note(identity, steps, asked, failed=bool(error))
+        self._history.add(identity, run.spent, Ending(seconds, steps, error, run.rows))
         empty, plan.has_run = run.empty_answers, True
         for answer in empty:
             if plan.who.wants_notices and not state.skipping and state.status != wire.FAILED:
@@ -241,11 +239,7 @@ class Answering:
     def abandon(self, run: Run) -> None:
         """The connection has ended, perhaps after some of the rows."""
         if who := run.plan.who:
-            for question, answer in zip(run.plan.questions, run.plan.answers, strict=True):
-                spent = replace(answer, model_calls=0, tokens=0) if run.plan.has_run else answer
-                self._record(
-                    who, who.identity.role, question, spent, time.monotonic() - run.started, (), _CONNECTION_LOST
-                )
+            self._history.add(who.identity, run.spent, Ending(time.monotonic() - run.started, (), CONNECTION_LOST))
 
     async def _explain_empty(self, who: Who, answer: Answer) -> None:
         reason, state = "The query matches nothing.", self._server.state
@@ -258,48 +252,6 @@ class Answering:
             if in_block and state.status == wire.FAILED:
                 self._client.write(wire.report("ERROR", error.sqlstate, error.message, codec=state.reading.codec))
         self.notices.tell_empty(reason)
-
-    def _record(
-        self,
-        who: Who,
-        role: str,
-        question: Question,
-        answer: Answer,
-        seconds: float,
-        steps: Sequence[Step],
-        sqlstate: str,
-        rows: int | None = None,
-    ) -> None:
-        stage_ms: dict[str, float] = {}
-        for step in steps:
-            stage_ms[step.stage] = round(stage_ms.get(step.stage, 0) + step.ms, 3)
-        entry = HistoryEntry(
-            asked_at=datetime.now(UTC) - timedelta(seconds=seconds),
-            role_name=role,
-            login_name=who.identity.login,
-            client_address=(self._client.get_extra_info("peername") or ("",))[0],
-            application_name=self._server.state.parameters.get("application_name", ""),
-            question=question.text,
-            sql=answer.sql or None,
-            path=answer.path if answer.sql else None,
-            outcome="error"
-            if sqlstate
-            else "reply"
-            if answer.small_talk or not answer.sql
-            else "empty"
-            if rows == 0
-            else "rows",
-            sqlstate=sqlstate or None,
-            row_count=rows,
-            model_calls=answer.model_calls,
-            tokens=answer.tokens,
-            ms=round(seconds * 1000, 3),
-            follows=[turn.question for turn in question.earlier],
-            retries=sum(step.retry for step in steps),
-            explorer_steps=sum(step.stage == "explore" for step in steps),
-            stage_ms=stage_ms,
-        )
-        self._answerer.record(who.identity.database, entry)
 
 
 def require_same_reading(sql: str, scanned_as: Reading, now: Reading) -> None:

@@ -26,7 +26,6 @@ RAN = Weight(runs=1)
 FAILED = Weight(against=0.5)  # It was in the prompt of a question that got no answer.
 HELPED, DID_NOT_HELP = Weight(support=1), Weight(against=1)  # A fix, in a retry.
 GOOD, BAD = Weight(support=3), Weight(against=4)
-VERIFIED = Weight(support=20)
 
 
 class Scope(NamedTuple):
@@ -47,15 +46,8 @@ class Lesson(NamedTuple):
     note: str = ""  # The reason of an ASK BAD, or what a fix did.
 
     @property
-    def is_about_question(self) -> bool:
-        """As opposed to a sum over questions."""
-        return bool(self.sql)
-
-    @property
     def key(self) -> bytes:
         """What two lessons of a role share if they are the same one, the question apart."""
-        if self.kind == "verified":
-            return b""
         if self.kind in ("correction", "example"):
             parts: list[object] = [self.hint]
         else:

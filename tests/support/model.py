@@ -84,7 +84,9 @@ class ScriptedModel:
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if not (sent := self.rfile.read(int(self.headers["Content-Length"]))):
+            return  # The call was cancelled.
+        request = json.loads(sent)
         reply = self.server.model.reply_to(request | {"authorization": self.headers["Authorization"]})
         if isinstance(reply, Slow):
             reply.asked.set()

@@ -6,6 +6,7 @@ import ssl
 import struct
 import threading
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import psycopg
 import pytest
@@ -51,7 +52,9 @@ def server(files):
 
 @contextmanager
 def relay(url, **settings):
-    proxy = Proxy(ProxySettings(listen="127.0.0.1:0", **settings), Upstream.of(url), answerer=None)
+    proxy = Proxy(
+        ProxySettings(listen="127.0.0.1:0", **settings), Upstream.of(url), answerer=SimpleNamespace(record=None)
+    )
     loop = uvloop.new_event_loop()
     task = loop.create_task(proxy.serve())
     thread = threading.Thread(target=loop.run_until_complete, args=[asyncio.wait([task])])
