@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 
 from ask_engine import guard, reports
 from ask_engine.briefing import Briefing, Parts
@@ -139,7 +139,7 @@ class Engine:
                 raise
             catalog = self._index.latest
         return Trial(
-            question, self._policy(catalog, catalog, identity, question.arguments), caller, trace, _cached_check
+            question, self._policy(catalog, catalog, identity, question.arguments), caller, trace, guard.check_again
         )
 
     async def _compose(
@@ -181,9 +181,6 @@ class Engine:
 
     def _policy(self, catalog: Catalog, readable: Catalog, identity: Identity, arguments: int) -> guard.Policy:
         return guard.Policy(catalog, readable, identity.search_path, self._functions, arguments)
-
-
-_cached_check = lru_cache(maxsize=256)(guard.check)  # Its verdict follows from the text and the snapshot alone.
 
 
 def _require_placeholders(question: Question) -> None:

@@ -14,10 +14,10 @@ _TRAJECTORIES, _ROLES, _EXAMPLES, _ROUNDS = 100_000, 10, 200, 60
 _SQL = "SELECT a.name, max(b.{}) FROM authors a JOIN books b ON b.author_id = a.id GROUP BY a.name"
 _COLUMNS = ("pages", "weight_grams", "title", "genre")
 # Copies of real ones, so that all are as near to the questions as can be. Each role has as many as pruning allows.
-_LESSONS = """
+_LESSONS = r"""
     INSERT INTO ask.lesson_store (kind, role_name, search_path, key, question, sql, outline, runs, model, embedding)
-    SELECT kind, role_name || repeat('x', n %% %(roles)s), search_path, key || int4send(n), question || n, sql, outline,
-        runs, model, embedding
+    SELECT kind, role_name || repeat('x', n %% %(roles)s), search_path, key || int4send(n), question || n,
+        regexp_replace(sql, '(.)$', '\1 LIMIT ' || n), outline, runs, model, embedding
     FROM (SELECT * FROM ask.lesson_store WHERE kind = %(kind)s AND model IS NOT NULL LIMIT 1) AS one,
         generate_series(1, %(each)s * %(roles)s) AS n
 """

@@ -4,6 +4,8 @@ The text stays the model's own, edited token by token. Generating it anew from t
 idea of a function or an operator change what the query means.
 """
 
+from functools import lru_cache
+
 from ask_engine.guard.calls import require_allowed_calls
 from ask_engine.guard.columns import require_known_columns
 from ask_engine.guard.draft import Draft, Policy
@@ -12,7 +14,7 @@ from ask_engine.guard.stars import expand_stars
 from ask_engine.guard.statement import read_statement, require_parameters, require_reading
 from ask_engine.guard.tables import qualify_tables
 
-__all__ = ["Draft", "Policy", "check"]
+__all__ = ["Draft", "Policy", "check", "check_again"]
 
 RULES = (
     require_reading,
@@ -31,3 +33,8 @@ def check(sql: str, policy: Policy) -> Draft:
     for rule in RULES:
         draft = rule(draft, policy)
     return draft
+
+
+check_again = lru_cache(maxsize=1024)(
+    check
+)  # For stored SQL. The verdict follows from the text and the snapshot alone.

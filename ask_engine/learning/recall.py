@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from ask_engine import guard
 from ask_engine.errors import AskError
 from ask_engine.learning.lessons import Found
 from ask_engine.learning.outline import Outline, outline_of
@@ -83,7 +84,9 @@ async def _sql(found: Found, view: View, trial: Trial, store: Lessons) -> str:
     if arguments_of(lesson.sql) != arguments:
         return ""
     try:
-        outcome = await check_taught(found, replace(trial, question=Question("?", arguments), trace=Trace()), store)
+        outcome = await check_taught(
+            found, replace(trial, question=Question("?", arguments), trace=Trace(), check=guard.check_again), store
+        )
     except AskError:  # As when one of its tables is locked.
         return ""
     # A role has seen the words of its own questions.
