@@ -32,6 +32,7 @@ evaluate.add_argument("--lake", action="store_true", help="ask in the lake, not 
 evaluate.add_argument(
     "--sample", action="store_true", help="take the questions with a recorded draft, or else every third"
 )
+evaluate.add_argument("--half", type=int, choices=(1, 2), help="take this half of the set, before any sample")
 evaluate.add_argument("--model-url")
 evaluate.add_argument("--model")
 evaluate.add_argument("--replay", action="store_true", help="reply to the sample with its recorded drafts")

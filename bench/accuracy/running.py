@@ -25,7 +25,11 @@ Line = dict[str, Any]
 
 
 def run(cluster: Cluster, arguments: Namespace, flags: list[str]) -> int:
-    questions = _read(arguments.data / "questions" / f"{arguments.set}.jsonl")
+    path = arguments.data / "questions" / f"{arguments.set}.jsonl"
+    questions = _read(path)
+    if arguments.half:
+        ids = {case.id for case in half(read_cases(path), arguments.half)}
+        questions = [line for line in questions if line["id"] in ids]
     replies = {}
     recorded = arguments.data / "drafts" / f"{arguments.set}.jsonl"
     if arguments.replay or (arguments.sample and recorded.exists()):
