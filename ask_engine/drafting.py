@@ -35,6 +35,7 @@ _NO_SUCH_NAME = (UNDEFINED_COLUMN, UNDEFINED_TABLE)
 _TEXT_LENGTH = 1000  # Of a model's own words, where we pass them on.
 _DRAFT_LENGTH = 4000
 _FEEDBACK_LENGTH = 480
+_BE_BRIEF = "Write one short query, and no explanation."
 _HINT = "Reword the question, or name the tables and columns that you mean."
 
 
@@ -75,8 +76,9 @@ async def draft_answer(prompt: list[Message], job: Job, model: Model, first: Com
         repeats += repeated
         if (best and not best.doubts) or left == 0 or repeats == 2:
             break
-        feedback, count = _feedback(last, job), 1
-        if repeated or (isinstance(last, Rejected) and last.failure.sqlstate == READ_ONLY):
+        ran_on = all(each.truncated for each in completions)
+        feedback, count = _BE_BRIEF if ran_on else _feedback(last, job), 1
+        if repeated or ran_on or (isinstance(last, Rejected) and last.failure.sqlstate == READ_ONLY):
             # A small model copies the draft that it is shown.
             messages = [*prompt[:-1], Message("user", f"Mind: {feedback}\n{prompt[-1].content}")]
         else:
@@ -84,9 +86,8 @@ async def draft_answer(prompt: list[Message], job: Job, model: Model, first: Com
             count = min(2, left) if best and left < job.options.max_retries else 1  # One retry did not settle a doubt.
         left -= count
         try:
-            completions = await sample(
-                model, messages, [WARM if repeats or count > 1 else 0.0] * count, job.trace, retry=True
-            )
+            temperatures = [WARM if repeats or ran_on or count > 1 else 0.0] * count
+            completions = await sample(model, messages, temperatures, job.trace, retry=True)
         except AskError:
             if best is None or not best.is_fit:
                 raise

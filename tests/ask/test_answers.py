@@ -151,6 +151,15 @@ def test_each_retry_changes_the_prompt_or_the_sampling(analyst, model):
     assert len(set(sent)) == len(sent) == 3  # A second repeat ends the retries.
 
 
+def test_a_reply_that_ran_on_is_not_shown_again(analyst, model):
+    question = model.question(completion("SELECT " + "status, " * 99, finish_reason="length"), "SELECT 2 AS n")
+    assert analyst.execute(f"ASK '{question}'").fetchall() == [(2,)]
+    retry = model.requests(question)[1]
+    assert "status, status" not in str(retry["messages"])
+    assert "one short query" in retry["messages"][-1]["content"]
+    assert retry["temperature"] > 0
+
+
 def test_a_connection_chooses_its_retries_and_hint(analyst, model):
     question = model.question("SELECT nope FROM orders")
     analyst.execute("SET ask.max_retries = 0; SET ask.hint = 'Totals are in cents'")
