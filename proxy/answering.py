@@ -96,7 +96,7 @@ class Answering:
         self._clock: asyncio.Timeout | None = None
         self._canceled = False
         self.conversation = Conversation(server.state, settings)
-        self.notices = Notices(client, server.state)
+        self.notices = Notices(client, server.state, self.conversation)
 
     def cancel(self) -> bool:
         """Stop the engine's work. False if it has none, so that the server is the one to stop."""

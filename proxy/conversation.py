@@ -36,12 +36,15 @@ class Conversation:
             self._remembered = Remembered()
         return self._remembered
 
+    def shared_role(self, who: Who) -> str | None:
+        roles = listed(self._settings.shared_roles)
+        return next((role for role in (who.identity.role, who.identity.login) if role in roles), None)
+
     def question_of(self, call: Call, who: Who) -> Question:
         """The call's question, with what it refers to."""
         if not (call.looks_back or call.question.is_feedback or call.question.wants == "trace"):
             return call.question
-        roles = listed(self._settings.shared_roles)
-        if shared := next((role for role in (who.identity.role, who.identity.login) if role in roles), None):
+        if shared := self.shared_role(who):
             raise AskError(
                 f'cannot refer to the last answer as shared role "{shared}"',
                 NOT_ALLOWED,

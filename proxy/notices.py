@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from ask_engine.lexer import quote_literal
 from proxy import messages as wire
 from proxy.caller import Who
+from proxy.conversation import Conversation
 from proxy.state import ServerState
 from proxy.tracking import Plan
 
@@ -14,9 +15,10 @@ _PATIENCE = 2.0  # Seconds of silence before the stages of the work are shown.
 
 
 class Notices:
-    def __init__(self, client: asyncio.Transport, state: ServerState) -> None:
+    def __init__(self, client: asyncio.Transport, state: ServerState, conversation: Conversation) -> None:
         self._client = client
         self._state = state
+        self._conversation = conversation
 
     def announcement(self, plan: Plan) -> bytes:
         """The notices that show each answer's SQL."""
@@ -25,7 +27,8 @@ class Notices:
             if plan.who and plan.who.wants_notices and not answer.report and not answer.small_talk:
                 notices.append(self._notice(f"pgask ({answer.path}): {answer.sql}", detail=answer.doubt))
                 if answer.close_call and not (question.arguments or question.earlier or plan.has_run):
-                    hint = f"ASK OPTIONS {quote_literal(question.text)} lists them, and ASK CHOOSE runs one."
+                    then = "." if self._conversation.shared_role(plan.who) else ", and ASK CHOOSE runs one."
+                    hint = f"ASK OPTIONS {quote_literal(question.text)} lists them{then}"
                     notices.append(self._notice("pgask: the question has more than one likely reading", hint))
         return b"".join(notices)
 

@@ -160,6 +160,16 @@ def test_a_close_call_points_to_the_options(analyst, model, parcels, monkeypatch
     assert hints == [None, f"ASK OPTIONS '{parcels}' lists them, and ASK CHOOSE runs one."]
 
 
+def test_a_close_call_does_not_point_a_shared_role_to_choose(site, model, parcels, monkeypatch):
+    monkeypatch.setattr(model, "default", "SELECT max(net_weight) FROM parcels")
+    hints = []
+    with running_gateway(site, model, f"--shared-roles={site.analyst}") as gateway, gateway.connect() as connection:
+        connection.add_notice_handler(lambda notice: hints.append(notice.message_hint))
+        connection.execute("SET ask.pin = off")
+        assert rows(connection, f"ASK '{parcels}'") == [(20,)]
+    assert hints == [None, f"ASK OPTIONS '{parcels}' lists them."]
+
+
 def test_help_needs_no_engine_and_lists_each_keyword(gateway):
     with gateway.connect(superuser=True, dbname="postgres") as connection:
         statements = " ".join(statement for statement, _ in rows(connection, "ASK HELP"))
