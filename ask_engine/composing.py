@@ -17,6 +17,7 @@ from ask_engine.linking.lead import DRAFT
 from ask_engine.linking.rivals import is_close_call
 from ask_engine.linking.sketch import Sketch
 from ask_engine.listing import Shown
+from ask_engine.narrowing import is_worth_narrowing, narrow
 from ask_engine.prompt import first_prompt
 from ask_engine.readings import list_readings
 from ask_engine.settings import Options
@@ -96,13 +97,17 @@ class Composer:
 
     async def _draft(self, brief: Brief, job: Job, first: Completion | None) -> Answer:
         question, hint, model = self.trial.question, self.options.hint, self.briefing.parts.model
+        shown = brief
+        if self.briefing.parts.settings.narrow == "on" and not first and is_worth_narrowing(brief, question):
+            self.trial.caller.announce("picking the columns")
+            shown = await narrow(brief, question, hint, self.briefing.listing, model, job.trace)
         self.trial.caller.announce("drafting the query")
         try:
-            return await draft_answer(brief.prompt(question, hint), job, model, first)
+            return await draft_answer(shown.prompt(question, hint), job, model, first)
         except RefusalError:
-            if not brief.lead.startswith(DRAFT) or not self.options.max_retries:
+            if shown is brief and not (brief.lead.startswith(DRAFT) and self.options.max_retries):
                 raise
-        # A small model that is shown a query is apt to say that it cannot be done.
+        # What it misses may have been narrowed away, and a small model that is shown a query is apt to decline.
         return await draft_answer(brief._replace(lead="").prompt(question, hint), job, model)
 
     def _report(self, brief: Brief) -> str:

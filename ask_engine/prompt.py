@@ -35,6 +35,12 @@ If the tables lack what the question needs, answer CANNOT: and say what.
 
 Tables:
 """
+_NARROWING = """\
+You pick the columns that a query needs to answer a question about the tables below. Write no SQL. Answer with one \
+line of table.column names, parted by commas, and nothing else.
+
+Tables:
+"""
 _REWRITING = """\
 You tune PostgreSQL for the tables below. Answer with a SELECT query that gives the same columns and rows at a lower \
 cost, and nothing else.
@@ -63,6 +69,10 @@ def explorer_prompt(listing: str, question: Message) -> list[Message]:
 
 def plan_prompt(listing: str, question: Message) -> list[Message]:
     return [Message("system", _PLANNING + listing), question]
+
+
+def narrowing_prompt(listing: str, question: Message) -> list[Message]:
+    return [Message("system", _NARROWING + listing), question]
 
 
 def cheaper_prompt(listing: str, sql: str, outline: str, question: str) -> list[Message]:

@@ -58,6 +58,9 @@ class EngineSettings(Options, Limits):
     probe: Literal["on", "off"] = Field(
         "on", description="Run each draft briefly. With off it is only planned, and the model checks it instead."
     )
+    narrow: Literal["on", "off"] = Field(
+        "off", description="Have the model pick the columns first, for a long question whose prompt shows over 40."
+    )
     auto_views: Literal["on", "off"] = Field(
         "on", description="Let strategy auto plan views for hard questions. With the local model, off."
     )
