@@ -36,6 +36,7 @@ evaluate.add_argument("--half", type=int, choices=(1, 2), help="take this half o
 evaluate.add_argument("--model-url")
 evaluate.add_argument("--model")
 evaluate.add_argument("--replay", action="store_true", help="reply to the sample with its recorded drafts")
+evaluate.add_argument("--or-gold", action="store_true", help="with --replay, reply to the rest with their gold")
 evaluate.add_argument("--cache", action="store_true", help="keep the model's replies, and reuse them")
 gold = commands.add_parser("gold", help="check that each gold query comes through the pipeline with its rows")
 gold.add_argument("set", choices=SETS[:-1])
@@ -44,6 +45,8 @@ log.add_argument("set", choices=SETS[:-1])
 arguments, passed_on = parser.parse_known_args()
 if passed_on and arguments.command in ("load", "server", "learn"):
     parser.error(f"unrecognized arguments: {' '.join(passed_on)}")
+if arguments.command == "run" and arguments.or_gold and not arguments.replay:
+    parser.error("--or-gold needs --replay")
 
 try:
     with exiting_on_signals(), running_cluster(home, arguments.work) as cluster:

@@ -34,6 +34,8 @@ def run(cluster: Cluster, arguments: Namespace, flags: list[str]) -> int:
     recorded = arguments.data / "drafts" / f"{arguments.set}.jsonl"
     if arguments.replay or (arguments.sample and recorded.exists()):
         drafts = {line["id"]: line["reply"] for line in _read(recorded)}
+        if arguments.or_gold:
+            drafts = {line["id"]: line["gold"][0] for line in questions} | drafts
         questions = [line for line in questions if line["id"] in drafts]
         replies = {line["question"]: drafts[line["id"]] for line in questions}
     elif arguments.sample:
