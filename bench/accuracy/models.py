@@ -48,8 +48,9 @@ def replaying(replies: Mapping[str, str], otherwise: str) -> Respond:
     """Every call about a question gets that question's one reply. `otherwise` is for the test of whether it refuses."""
 
     def respond(request: dict[str, Any]) -> tuple[int, bytes]:
-        prompt = "\n".join(message["content"] for message in request["messages"] if message["role"] == "user")
-        # One question can be the start of another.
+        # Learned examples come before the question, and one question can be the start of another.
+        said = [message["content"] for message in request["messages"] if message["role"] == "user"]
+        prompt = next((text for text in reversed(said) if "Question: " in text), "")
         question = max((question for question in replies if question.strip() in prompt), key=len, default="")
         message = {"role": "assistant", "content": replies.get(question, otherwise)}
         return 200, json.dumps({"choices": [{"index": 0, "message": message, "finish_reason": "stop"}]}).encode()
@@ -62,8 +63,8 @@ def first_replayed(replies: Mapping[str, str], later: Respond) -> Respond:
     recorded = replaying(replies, "")
 
     def respond(request: dict[str, Any]) -> tuple[int, bytes]:
-        is_first = len(request["messages"]) == 2 and not request["messages"][1]["content"].startswith("Mind: ")
-        return (recorded if is_first else later)(request)
+        is_retry = request["messages"][-1]["content"].startswith(("That failed: ", "Mind: "))
+        return (later if is_retry else recorded)(request)
 
     return respond
 

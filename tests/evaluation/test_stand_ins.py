@@ -1,7 +1,11 @@
+import json
+
 import openai
 import pytest
 
-from bench.accuracy.models import caching, replaying, serving
+from ask_engine.prompt import first_prompt, question_message, retry_prompt
+from ask_engine.values import Question, Turn
+from bench.accuracy.models import caching, first_replayed, replaying, serving
 from tests.support.model import Raw
 
 
@@ -16,6 +20,20 @@ def test_replay_finds_the_whole_question():
     with serving(replaying({"How many?": "short", "How many? By city.": "long"}, "other")) as url:
         assert [reply(url, "How many?"), reply(url, "How many? By city.")] == ["short", "long"]
         assert reply(url, "Who?") == "other"
+
+
+def test_replay_passes_over_the_examples_in_a_prompt():
+    replies = {"Who?": "asked", "Who is the oldest?": "example"}
+    first = first_prompt("", question_message(Question("Who?"), ""), [Turn("Who is the oldest?", "SELECT 1")])
+    retry = retry_prompt(first, "draft", "error")
+
+    def content(respond, prompt):
+        _, body = respond({"messages": [{"role": each.role, "content": each.content} for each in prompt]})
+        return json.loads(body)["choices"][0]["message"]["content"]
+
+    assert [content(replaying(replies, ""), prompt) for prompt in (first, retry)] == ["asked", "asked"]
+    mixed = first_replayed(replies, replaying({}, "model"))
+    assert [content(mixed, prompt) for prompt in (first, retry)] == ["asked", "model"]
 
 
 def test_the_cache_keeps_replies_and_samples_but_no_failure(model, tmp_path):
