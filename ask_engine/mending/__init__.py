@@ -59,6 +59,7 @@ RULES = (
     Rule(types.several_rows, "21000", guesses=True),
     Rule(types.zero_divisor, "22012"),
     Rule(matching.null_comparison, EMPTY),
+    Rule(matching.unmatched_rows, EMPTY),
     Rule(matching.folded_case, EMPTY),
     Rule(matching.whole_day, EMPTY),
     Rule(literals.stored_spelling, f"22P02 {EMPTY}"),

@@ -5,7 +5,7 @@ import re
 from sqlglot import exp
 
 from ask_engine.analysis.query import Query
-from ask_engine.analysis.shapes import compared, strings
+from ask_engine.analysis.shapes import compared, conjuncts, strings
 from ask_engine.lexer import Edit, quote_literal
 
 
@@ -15,6 +15,30 @@ async def null_comparison(query: Query) -> list[Edit]:
         for node, tested, others in compared(query.tree)
         if isinstance(node, exp.EQ | exp.NEQ) and isinstance(others[0], exp.Null)
     ]
+
+
+async def unmatched_rows(query: Query) -> list[Edit]:
+    """`JOIN b ON b.a_id = a.id WHERE b.a_id IS NULL`. Only an outer join can leave a key NULL."""
+    edits = []
+    for select in query.selects:
+        tests = [test.unnest() for test in conjuncts(select.args.get("where"))]
+        nulls = [query.ref(test.this) for test in tests if _is_null_test(test)]
+        for join in select.args.get("joins") or ():
+            if join.side or not join.args.get("on") or not isinstance(join.this, exp.Table):
+                continue
+            equalities = [test for test in conjuncts(join.args["on"]) if isinstance(test, exp.EQ)]
+            matched = [query.ref(side) for test in equalities for side in (test.left, test.right)]
+            keys = [ref for ref in nulls if ref and (ref in matched or ref.column.name in ref.table.primary_key)]
+            if any(ref.source.name.lower() == join.alias_or_name.lower() for ref in keys):
+                start = query.span(join.this.parts[0])[0]
+                *_, before, word = (token for token in query.tokens if token.start < start)
+                first = before if before.key == "inner" else word
+                edits += [Edit(first.start, word.end, "LEFT JOIN")] if word.key == "join" else []
+    return edits
+
+
+def _is_null_test(test: exp.Expr) -> bool:
+    return isinstance(test, exp.Is) and isinstance(test.expression, exp.Null) and not test.args.get("negate")
 
 
 async def folded_case(query: Query) -> list[Edit]:
