@@ -16,6 +16,7 @@ from ask_engine.values import Answer
 from schema_sync.catalog import Catalog
 
 _MOST_CHANGES = 2  # A draft that differs in more was written anew, and shows no fix.
+_FILTERS = frozenset({"WHERE", "HAVING"})
 _STEPS = 40
 _DRAFT_LENGTH = 2000
 
@@ -112,6 +113,8 @@ def _fixes(blank: Lesson, failed: Attempt, final: Outline) -> Iterator[Lesson]:
     except DraftError:
         return
     shape = shape_of(old.tree)
+    if len(_FILTERS.intersection(final.shape)) < len(_FILTERS.intersection(shape)):
+        return  # Any query runs once its conditions are dropped.
     changes = [f"adding {part}" for part in final.shape if part not in shape]
     changes += [f"leaving out {part}" for part in shape if part not in final.shape]
     if 0 < len(changes) <= _MOST_CHANGES:

@@ -63,6 +63,13 @@ def test_a_fix_guides_the_next_retry_and_is_judged_by_it(analyst, model, site):
     assert first < helped > confidence()
 
 
+def test_dropping_a_condition_is_not_learned_as_a_fix(analyst, model, site):
+    ask(analyst, model.question(f"{TOTAL} WHERE zzz > 1", TOTAL))
+    ask(analyst, model.question("SELECT sum(zzz(total)) FROM orders", "SELECT avg(total) FROM orders"))
+    wait_for(lambda: site.execute("SELECT count(*) FROM ask.trajectories") == [(2,)])
+    assert site.execute("SELECT note FROM ask.lessons WHERE kind = 'fix'") == [("adding avg and leaving out sum",)]
+
+
 def test_lessons_stay_within_the_prompts_budget(school, model, site):
     for number in range(3):
         long = f"SELECT total FROM orders WHERE id IN ({', '.join(map(str, range(number, 900)))})"
