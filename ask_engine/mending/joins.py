@@ -6,7 +6,7 @@ from ask_engine.analysis.query import Query
 from ask_engine.analysis.routes import Route, is_mismatch, key_between, on, preferred, shortest
 from ask_engine.analysis.shapes import own, paired
 from ask_engine.analysis.wording import Wording
-from ask_engine.guard.draft import name_of
+from ask_engine.guard.draft import name_of, visible_name
 from ask_engine.guard.scopes import Source
 from ask_engine.keys import Join
 from ask_engine.lexer import Edit
@@ -82,7 +82,7 @@ def _through_later(query: Query, node: exp.Expr, route: Route, left: Source, rig
         return []
     keys = f"{on(query, route[0], left.name, bridge.name)} AND {on(query, route[1], bridge.name, right.name)}"
     for join in joins:
-        if name_of(join.this.args.get("alias") or join.this.this) == bridge.name and (old := join.args.get("on")):
+        if visible_name(join.this) == bridge.name and (old := join.args.get("on")):
             refs = [query.ref(side) for side in old.iter_expressions()] if isinstance(old, exp.EQ) else [None, None]
             is_key = (
                 refs[0] and refs[1] and key_between(query, refs[0], refs[1]) in (*route, *map(Join.reversed, route))
@@ -114,7 +114,7 @@ def _source(query: Query, column: exp.Column, join: exp.Expr | None) -> Source |
     if owners := query.owners(column):
         return only(owners)
     if isinstance(join, exp.Join):  # A bare name that nothing offers belongs to the table that is being joined.
-        name = name_of(join.this.args.get("alias") or join.this.this)
+        name = visible_name(join.this)
         return only(source for source in query.stored(column.parent_select) if source.name == name)
     return None
 

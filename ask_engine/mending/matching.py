@@ -6,6 +6,7 @@ from sqlglot import exp
 
 from ask_engine.analysis.query import Query
 from ask_engine.analysis.shapes import compared, conjuncts, strings
+from ask_engine.guard.draft import visible_name
 from ask_engine.lexer import Edit, quote_literal
 
 
@@ -29,7 +30,7 @@ async def unmatched_rows(query: Query) -> list[Edit]:
             equalities = [test for test in conjuncts(join.args["on"]) if isinstance(test, exp.EQ)]
             matched = [query.ref(side) for test in equalities for side in (test.left, test.right)]
             keys = [ref for ref in nulls if ref and (ref in matched or ref.column.name in ref.table.primary_key)]
-            if any(ref.source.name.lower() == join.alias_or_name.lower() for ref in keys):
+            if any(ref.source.name == visible_name(join.this) for ref in keys):
                 start = query.span(join.this.parts[0])[0]
                 *_, before, word = (token for token in query.tokens if token.start < start)
                 first = before if before.key == "inner" else word

@@ -8,7 +8,7 @@ from sqlglot import exp
 
 from ask_engine.analysis.text import Text
 from ask_engine.errors import DraftError
-from ask_engine.guard.draft import name_of
+from ask_engine.guard.draft import name_of, visible_name
 from ask_engine.guard.scopes import relation_name
 from ask_engine.lexer import Edit, apply_edits, quote_name, tokenize
 from ask_engine.views.plan import Planned
@@ -100,5 +100,5 @@ def _can_go(item: exp.Expr, select: exp.Select, used_later: Collection[str]) -> 
     calls = list(item.find_all(exp.Func))
     # Without GROUP BY, an aggregate is what makes one row of many.
     collapses = not select.args.get("group") and any(isinstance(call, exp.AggFunc) for call in calls)
-    named_later = name_of(item.args.get("alias") or item.this) in used_later if item.output_name else bool(calls)
+    named_later = visible_name(item) in used_later if item.output_name else bool(calls)
     return not collapses and not named_later and all(isinstance(call, _HARMLESS) for call in calls)

@@ -8,6 +8,11 @@ SELECT count(*) FROM books AS b INNER JOIN public.authors AS a ON b.author_id = 
 -- expect:
 SELECT count(*) FROM books AS b LEFT JOIN authors AS a ON b.author_id = a.id WHERE b.pages > 1 AND (a.id IS NULL)
 
+-- case: a quoted alias
+SELECT title FROM books JOIN authors AS "A" ON books.author_id = "A".id WHERE "A".id IS NULL
+-- expect:
+SELECT title FROM books LEFT JOIN authors AS "A" ON books.author_id = "A".id WHERE "A".id IS NULL
+
 -- case: a column that may well be NULL
 SELECT title FROM books JOIN authors ON books.author_id = authors.id WHERE authors.name IS NULL
 -- expect: same
